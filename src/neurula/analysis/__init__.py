@@ -1,0 +1,1 @@
+"""Lesions, plots, reports and export."""

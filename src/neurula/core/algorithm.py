@@ -1,0 +1,64 @@
+"""The contract of an algorithm: one generation at a time, through a DEAP toolbox."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+from deap.base import Toolbox
+
+from neurula.core.arrays import Array
+from neurula.core.encoding import BaseEncoding, Marks
+from neurula.core.networks import Networks
+from neurula.core.plugin import Plugin
+
+State = dict[str, Array]  # Plain arrays, which go into the checkpoint as they stand.
+
+
+class Population(NamedTuple):
+    """Genomes that have been scored together, on the same episodes."""
+
+    genomes: Array
+    networks: Sequence[Networks]  # A batch per task, as scored.
+    marks: Marks
+    neurons: Array  # (genomes,): viable neurons.
+    fitness: Array  # (genomes,): finite, and higher is better.
+
+
+class Algorithm(Plugin):
+    """A search method. `evolve` owns the loop, and hands each generation this toolbox:
+
+    | Name | Does |
+    |---|---|
+    | `sample(count)` | returns random genomes |
+    | `breed(genomes, mothers, fathers)` | returns a child per pair of row numbers |
+    | `vary(genomes)` | mutates rows in place |
+    | `redraw(genomes, keep)` | returns genomes to restart from, keeping the tasks in `keep` |
+    | `score(genomes)` | returns a `Population` |
+    | `pick(genomes, fitness, count)` | returns row numbers of parents, if `equip` registered it |
+    | `rng` | the generation's NumPy generator, and the only randomness to use |
+    | `generation` | its number, from 1 |
+    | `noisy` | whether a genome's fitness differs between generations |
+    | `stage` | grows when training lengthens; fitness compares only within a stage |
+
+    A user's stock DEAP `select`, `mate` and `mutate` take the places of `pick`, `breed` and `vary`.
+    """
+
+    section: ClassVar[str] = "algorithm"
+
+    @abstractmethod
+    def start(self, toolbox: Toolbox) -> tuple[State, Population]:
+        """Run the first generation."""
+
+    @abstractmethod
+    def step(self, state: State, toolbox: Toolbox) -> tuple[State, Population]:
+        """Run one more. Leave the arrays of `state` unchanged: an interrupted run saves them."""
+
+    def equip(self, toolbox: Toolbox) -> None:
+        """Register this algorithm's own operators."""
+
+    def check(self, encoding: BaseEncoding, genes: int) -> None:
+        """Raise `InputError`, with the reason, if this algorithm cannot search these genomes."""
+
+    def batch(self, genes: int) -> int:
+        """Return the most genomes that one generation scores, for the memory check."""
+        return getattr(self, "population", None) or 1

@@ -1,0 +1,135 @@
+"""The network kernel: `LANES` networks side by side, each taking one step."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from neurula.core.arrays import Array, aligned_zeros
+from neurula.core.jit import inline, kernel
+from neurula.core.networks import Port
+from neurula.core.simd import LANES, Vector, float32s, load, store
+from neurula.core.vector_math import tanh
+
+Kind = tuple[int, int, int, int, int]  # Inputs, outputs, and flags: bias, threshold, recurrent.
+
+
+def kind_of(port: Port) -> Kind:
+    """Return a port as plain integers, which Numba takes much faster than a named tuple."""
+    threshold = port.activation == "threshold"
+    return port.inputs, port.outputs, int(port.bias), int(threshold), int(port.recurrent)
+
+
+class Brains(NamedTuple):
+    """Networks without their dead hidden neurons, laid out with a column per lane."""
+
+    weights: Array  # (neurons, sources, LANES)
+    signals: Array  # (sources + neurons, LANES): inputs, bias, neurons, then their next values
+    wired: Array  # (neurons, sources): whether any lane has had such a weight
+    kept: Array  # (neurons,): scratch for `install`
+
+
+class Form(NamedTuple):
+    """The kernels of one way to lay networks out. Every form gives the same results."""
+
+    allocate: Callable[..., Any]
+    install: Callable[..., None]
+    think: Callable[..., None]
+
+
+@kernel
+def allocate(neurons: int, kind: Kind) -> Brains:
+    """Return empty brains with room for `neurons` in each lane."""
+    inputs, _, bias, _, _ = kind
+    sources = inputs + bias + neurons
+    weights = aligned_zeros(neurons * sources * LANES, np.float32)
+    signals = aligned_zeros((sources + neurons) * LANES, np.float32).reshape(-1, LANES)
+    store(signals, inputs, bias)
+    wired = np.zeros((neurons, sources), np.uint8)
+    kept = np.zeros(neurons, np.int64)
+    return Brains(weights.reshape(neurons, sources, LANES), signals, wired, kept)
+
+
+@inline
+def list_needed(matrix: Array, outputs: int, kept: Array) -> int:
+    """Put the outputs and the viable hidden neurons in `kept`, and return how many they are."""
+    count = 0
+    for neuron in range(len(matrix)):
+        column = 0
+        while neuron >= outputs and column < matrix.shape[1] and matrix[neuron, column] == 0:
+            column += 1
+        if column < matrix.shape[1]:
+            kept[count] = neuron
+            count += 1
+    return count
+
+
+@inline
+def install(brains: Brains, lane: int, matrix: Array, kind: Kind, neurons: int) -> None:
+    """Put one network in a lane, silent, and padded with dead neurons up to `neurons`."""
+    inputs, outputs, bias, _, recurrent = kind
+    weights, signals, wired, kept = brains
+    first = inputs + bias
+    count = list_needed(matrix, outputs, kept)
+    for target in range(neurons):
+        signals[first + target, lane] = 0
+        row = weights[target]
+        filled = first + count if target < count else 0
+        if filled:
+            given = matrix[kept[target]]
+            for source in range(first):
+                row[source, lane] = given[source]
+            for source in range(count):
+                row[first + source, lane] = given[first + kept[source]]
+        for source in range(filled, first + neurons):
+            row[source, lane] = 0
+        if not recurrent:
+            for source in range(filled):
+                wired[target, source] |= row[source, lane] != 0
+
+
+@inline
+def _fire(total: Vector, threshold: int) -> Vector:
+    return float32s(total > 0) if threshold else tanh(total)
+
+
+@inline
+def think(brains: Brains, kind: Kind, neurons: int) -> None:
+    """Update the first `neurons` neurons of every lane from the inputs in `brains.signals`."""
+    inputs, _, bias, threshold, recurrent = kind
+    weights, signals, wired, _ = brains
+    first = inputs + bias
+    last = first + neurons - 1
+    if not recurrent:
+        for target in range(neurons - 1, -1, -1):
+            total = float32s(0)
+            for source in range(last, -1, -1):
+                if wired[target, source]:
+                    total += load(weights, (target, source)) * load(signals, source)
+            store(signals, first + target, _fire(total, threshold))
+        return
+
+    upcoming = weights.shape[1]
+    in_fours = neurons - neurons % 4
+    for target in range(0, in_fours, 4):  # Four sums at once share each signal, and overlap.
+        one = two = three = four = float32s(0)
+        for source in range(last, -1, -1):
+            signal = load(signals, source)
+            one += load(weights, (target, source)) * signal
+            two += load(weights, (target + 1, source)) * signal
+            three += load(weights, (target + 2, source)) * signal
+            four += load(weights, (target + 3, source)) * signal
+        store(signals, upcoming + target, one)
+        store(signals, upcoming + target + 1, two)
+        store(signals, upcoming + target + 2, three)
+        store(signals, upcoming + target + 3, four)
+    for target in range(in_fours, neurons):
+        total = float32s(0)
+        for source in range(last, -1, -1):
+            total += load(weights, (target, source)) * load(signals, source)
+        store(signals, upcoming + target, total)
+    for target in range(neurons):
+        store(signals, first + target, _fire(load(signals, upcoming + target), threshold))
+
+
+SIDE_BY_SIDE = Form(allocate, install, think)

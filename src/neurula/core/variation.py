@@ -1,0 +1,78 @@
+"""Mutation and uniform crossover of real genes, for whole populations.
+
+Few genes change, so the operators draw the gaps between changes rather than a number per gene.
+"""
+
+import math
+
+from neurula.core.arrays import Array
+from neurula.core.jit import inline, kernel
+from neurula.core.randomness import normal, symmetric, uniform
+
+Rule = tuple[float, float, float, float]  # Rate, size, spread, and 1 for Gaussian or 0 for uniform.
+_NEVER = 2.0**60
+
+
+@inline
+def gap_scale(rate: float) -> float:
+    """Return what `gap` needs to know of the chance per gene."""
+    return -1 / math.log1p(-rate) if rate > 0 else _NEVER
+
+
+@inline
+def gap(key: int, scale: float) -> tuple[int, int]:
+    """Return the next key, and how many genes to skip: a geometric number."""
+    key, value = uniform(key)
+    return key, int(min(-math.log(1 - value) * scale, _NEVER))
+
+
+@inline
+def child_size(key: int, rule: Rule) -> tuple[int, float]:
+    """Return the next key, and the size of one child's mutations."""
+    _, size, spread, _ = rule
+    if spread == 0:
+        return key, size
+    key, value = uniform(key)
+    return key, size * 10 ** (-spread * value)
+
+
+@inline
+def nudge(key: int, rule: Rule, size: float) -> tuple[int, float]:
+    """Return the next key, and what to add to a mutating gene."""
+    key, change = normal(key) if rule[3] else symmetric(key)
+    return key, size * change
+
+
+@kernel
+def mutate(genomes: Array, rule: Rule, key: int) -> None:
+    """Nudge genes in place, and clip those to [-1, 1]."""
+    count, genes = genomes.shape
+    scale = gap_scale(rule[0])
+    key, gene = gap(key, scale)
+    for child in range(count):
+        key, size = child_size(key, rule)
+        while gene < genes:
+            key, change = nudge(key, rule, size)
+            genomes[child, gene] = min(max(genomes[child, gene] + change, -1.0), 1.0)
+            key, skipped = gap(key, scale)
+            gene += 1 + skipped
+        gene -= genes
+
+
+@kernel
+def cross(
+    children: Array, genomes: Array, mothers: Array, fathers: Array, rate: float, key: int
+) -> None:
+    """Give `children`, which start as copies of their mothers, some genes of their fathers."""
+    count, genes = children.shape
+    scale = gap_scale(rate)
+    key, gene = gap(key, scale)
+    for child in range(count):
+        father = fathers[child]
+        if father == mothers[child]:
+            continue
+        while gene < genes:
+            children[child, gene] = genomes[father, gene]
+            key, skipped = gap(key, scale)
+            gene += 1 + skipped
+        gene -= genes

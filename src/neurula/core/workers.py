@@ -1,0 +1,41 @@
+"""The cores that a task may spread its episodes over. Results never depend on them."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+class Workers:
+    """Threads for compiled kernels. `neurula.experiments.pools` adds processes and clusters."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self.threads = threads
+
+    @property
+    def processes(self) -> int:
+        """How many items `in_processes` works on at once."""
+        return 1
+
+    def in_threads(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+        """Map work that releases the GIL. This thread takes the first item itself."""
+        pool = _thread_pool(os.getpid())
+        others = [pool.submit(work, item) for item in items[1:]]
+        return [work(items[0]), *(future.result() for future in others)]
+
+    def in_processes(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+        """Map Python work. `work` and `items` may be sent to other machines, by cloudpickle."""
+        return [work(item) for item in items]
+
+
+ONE_CORE = Workers()
+
+
+@functools.cache
+def _thread_pool(process_id: int) -> ThreadPoolExecutor:
+    """One pool per process, because a forked child inherits a pool without its threads."""
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="neurula")

@@ -1,0 +1,1 @@
+"""The built-in encodings. Their sources are in the top-level `encodings/` folder."""

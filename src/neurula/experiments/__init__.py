@@ -1,0 +1,1 @@
+"""Settings, plugin lookup, runs, studies and their folders."""

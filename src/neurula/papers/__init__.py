@@ -1,0 +1,1 @@
+"""The settings and experiments of the two papers."""
