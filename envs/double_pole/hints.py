@@ -1,0 +1,5 @@
+"""The best settings known for the double pole."""
+
+from neurula.core.plugin import Hints
+
+HINTS: Hints = {}
