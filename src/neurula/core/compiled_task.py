@@ -11,9 +11,11 @@ from gymnasium import spaces
 
 from neurula.core.arrays import Array
 from neurula.core.block import Block, Sizes
+from neurula.core.errors import InputError
 from neurula.core.interface import Interface
 from neurula.core.networks import Networks
 from neurula.core.rollout import Rollout
+from neurula.core.scene import Episode, Scene
 from neurula.core.task import Task
 from neurula.core.workers import ONE_CORE, Workers
 
@@ -44,6 +46,7 @@ class CompiledTask(Task):
     """Subclass it with settings, `rules` and the two spaces."""
 
     rules: ClassVar[Rules]
+    render_fps: ClassVar[int] = 30
 
     @property
     @abstractmethod
@@ -65,6 +68,23 @@ class CompiledTask(Task):
         own = [key for key in type(self).model_fields if key not in Task.model_fields]
         values = {key: getattr(self, key) for key in own}
         return {key: value for key, value in values.items() if isinstance(value, int | float)}
+
+    def read_state(self, episode: Episode) -> Any:
+        """Return a copy of the state, for `env.unwrapped.state`: the reals, if that is all."""
+        parts = {name: part.copy() for name, part in episode._asdict().items() if len(part)}
+        return parts["reals"] if list(parts) == ["reals"] else parts
+
+    def write_state(self, episode: Episode, state: Any) -> None:
+        """Optional: check a user's state, which kernels will trust, and then put it in place."""
+        raise InputError(f"The state of {self.name} cannot be set: it has no write_state method.")
+
+    def draw(self, scene: Scene) -> Array:
+        """Optional: return an RGB frame, for `rgb_array` and `human`. See `core.drawing`."""
+        raise NotImplementedError
+
+    def draw_text(self, scene: Scene) -> str:
+        """Optional: return a frame for `ansi`."""
+        raise NotImplementedError
 
     @cached_property
     def record(self) -> Array:
