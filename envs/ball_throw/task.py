@@ -1,16 +1,18 @@
 """The ball throwing task: its settings and spaces."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 
+from neurula.core.arrays import Array
 from neurula.core.compiled_task import CompiledTask, Rules
 from neurula.core.networks import Port
 from neurula.core.plugin import Hints, setting
+from neurula.core.scene import Episode, Scene, checked_state
 from neurula.core.task import MAX_EPISODE_STEPS
 from neurula.envs.ball_throw.hints import HINTS
-from neurula.envs.ball_throw.rules import OBSERVATION_LIMIT, RULES
+from neurula.envs.ball_throw.rules import ANGLE_LIMIT, OBSERVATION_LIMIT, RULES
 
 
 class BallThrow(CompiledTask):
@@ -18,6 +20,7 @@ class BallThrow(CompiledTask):
 
     name: ClassVar[str] = "BallThrow"
     rules: ClassVar[Rules] = RULES
+    render_fps: ClassVar[int] = 50
 
     max_episode_steps: int = setting(10_000, "The step limit.", ge=1, le=MAX_EPISODE_STEPS)
     release_threshold: float = setting(
@@ -64,6 +67,19 @@ class BallThrow(CompiledTask):
     @property
     def port(self) -> Port:
         return Port(2, 2, bias=True)
+
+    def write_state(self, episode: Episode, state: Any) -> None:
+        episode.reals[:] = checked_state(state, {"theta": ANGLE_LIMIT, "omega": 1000})
+
+    def draw(self, scene: Scene) -> Array:
+        from neurula.envs.ball_throw.drawing import draw  # Pillow loads only when it is needed.
+
+        return draw(self, scene)
+
+    def draw_text(self, scene: Scene) -> str:
+        from neurula.envs.ball_throw.drawing import draw_text
+
+        return draw_text(self, scene)
 
     def hints(self) -> Hints:
         return HINTS
