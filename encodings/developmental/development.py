@@ -63,7 +63,7 @@ class _Context(NamedTuple):
 
 
 @inline
-def _performance(brain: Brain, neuron: int, context: _Context) -> float:
+def _performance(brain: Brain, neuron: int, context: _Context) -> np.float32:
     return context.performance[brain.tasks[neuron]] if neuron < context.outputs else np.float32(0)
 
 
@@ -254,7 +254,7 @@ def _is_taken(brain: Brain, x: float, y: float, earlier: int) -> bool:
 
 
 @inline
-def _wrapped(value: float) -> float:
+def _wrapped(value: np.float32) -> np.float32:
     return value - np.float32(2) if value > 1 else value + np.float32(2) if value < -1 else value
 
 

@@ -2,4 +2,10 @@
 
 from neurula.core.plugin import Hints
 
-HINTS: Hints = {}
+HINTS: Hints = {
+    "*": {"run": {"max_evaluations": 100_000}},
+    # A throw without a back swing is a wide local optimum, and starting again is the way out.
+    "one-plus-lambda": {"algorithm": {"patience": 250}},
+    # Once the throw is long enough, further centimetres would only hold up the other task.
+    "DoublePole": {"task": {"capped": True}},
+}
