@@ -1,0 +1,38 @@
+"""The command line: a thin layer over the Python calls.
+
+Commands import the engine only when they run, so that `--help` is instant.
+"""
+
+import sys
+import warnings
+
+import typer
+
+from neurula.cli import listing, running
+from neurula.cli.output import say
+from neurula.core.errors import InputError
+
+app = typer.Typer(
+    help="Evolve small neural controllers for Gymnasium tasks. Try: neurula evolve Foraging",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(running.evolve)
+app.command()(running.resume)
+app.command()(running.evaluate)
+app.command("list")(listing.list_plugins)
+
+
+def main() -> None:
+    """Run a command. The exit status is 0 if done, 2 for bad input and 130 if interrupted."""
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    try:
+        app(prog_name="neurula")
+    except InputError as error:
+        say(f"Error: {error}", *getattr(error, "__notes__", ()))
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)

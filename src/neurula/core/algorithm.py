@@ -12,6 +12,7 @@ from neurula.core.networks import Networks
 from neurula.core.plugin import Plugin
 
 State = dict[str, Array]  # Plain arrays, which go into the checkpoint as they stand.
+WORST_FITNESS = -1e300  # Stands for a NaN or infinite score, which DEAP would let win.
 
 
 class Population(NamedTuple):

@@ -21,11 +21,11 @@ def kind_of(port: Port) -> Kind:
 
 
 class Brains(NamedTuple):
-    """Networks without their dead hidden neurons, laid out with a column per lane."""
+    """Blocks of networks without their dead hidden neurons, laid out with a column per lane."""
 
-    weights: Array  # (neurons, sources, LANES)
-    signals: Array  # (sources + neurons, LANES): inputs, bias, neurons, then their next values
-    wired: Array  # (neurons, sources): whether any lane has had such a weight
+    weights: Array  # (blocks, neurons, sources, LANES)
+    signals: Array  # (blocks, rows, LANES): inputs, bias, neurons, then the neurons' next sums
+    wired: Array  # (blocks, neurons, sources): whether any lane has had such a weight
     kept: Array  # (neurons,): scratch for `install`
 
 
@@ -38,16 +38,18 @@ class Form(NamedTuple):
 
 
 @kernel
-def allocate(neurons: int, kind: Kind) -> Brains:
+def allocate(blocks: int, neurons: int, kind: Kind) -> Brains:
     """Return empty brains with room for `neurons` in each lane."""
     inputs, _, bias, _, _ = kind
     sources = inputs + bias + neurons
-    weights = aligned_zeros(neurons * sources * LANES, np.float32)
-    signals = aligned_zeros((sources + neurons) * LANES, np.float32).reshape(-1, LANES)
-    store(signals, inputs, bias)
-    wired = np.zeros((neurons, sources), np.uint8)
+    weights = aligned_zeros(blocks * neurons * sources * LANES, np.float32)
+    rows = sources + neurons
+    signals = aligned_zeros(blocks * rows * LANES, np.float32).reshape(blocks, rows, LANES)
+    for block in range(blocks):
+        store(signals, (block, inputs), bias)
+    wired = np.zeros((blocks, neurons, sources), np.uint8)
     kept = np.zeros(neurons, np.int64)
-    return Brains(weights.reshape(neurons, sources, LANES), signals, wired, kept)
+    return Brains(weights.reshape(blocks, neurons, sources, LANES), signals, wired, kept)
 
 
 @inline
@@ -65,11 +67,11 @@ def list_needed(matrix: Array, outputs: int, kept: Array) -> int:
 
 
 @inline
-def install(brains: Brains, lane: int, matrix: Array, kind: Kind, neurons: int) -> None:
+def install(brains: Brains, block: int, lane: int, matrix: Array, kind: Kind, neurons: int) -> None:
     """Put one network in a lane, silent, and padded with dead neurons up to `neurons`."""
     inputs, outputs, bias, _, recurrent = kind
-    weights, signals, wired, kept = brains
-    first = inputs + bias
+    weights, signals, wired = brains.weights[block], brains.signals[block], brains.wired[block]
+    first, kept = inputs + bias, brains.kept
     count = list_needed(matrix, outputs, kept)
     for target in range(neurons):
         signals[first + target, lane] = 0
@@ -94,10 +96,10 @@ def _fire(total: Vector, threshold: int) -> Vector:
 
 
 @inline
-def think(brains: Brains, kind: Kind, neurons: int) -> None:
+def think(brains: Brains, block: int, kind: Kind, neurons: int) -> None:
     """Update the first `neurons` neurons of every lane from the inputs in `brains.signals`."""
     inputs, _, bias, threshold, recurrent = kind
-    weights, signals, wired, _ = brains
+    weights, signals, wired = brains.weights[block], brains.signals[block], brains.wired[block]
     first = inputs + bias
     last = first + neurons - 1
     if not recurrent:

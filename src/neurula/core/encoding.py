@@ -79,6 +79,10 @@ class BaseEncoding(Plugin):
         """Return each genome's number of viable neurons. Override it if tasks share neurons."""
         return sum((batch.sizes for batch in networks[1:]), networks[0].sizes)
 
+    def synapses(self, ports: Ports) -> int:
+        """Return how many synapses a genome could have. With 0, the size term is a plain cost."""
+        return 0
+
     def describe(self, genomes: Array, ports: Ports) -> Mapping[str, Array]:
         """Return figures per genome, each (genomes,). Their means go into every row of the log."""
         return {}

@@ -9,25 +9,27 @@ from gymnasium import spaces
 from neurula.core.arrays import Array
 from neurula.core.errors import InputError
 from neurula.core.jit import inline
-from neurula.core.simd import float32s, float64s, load, store, where
+from neurula.core.networks import Port
+from neurula.core.simd import float32s, float64s, int32s, load, store, where
 from neurula.core.vector_math import clip
 
 # One control per number of the action. It reads `signal`: a tanh output, or +1 or -1 for a
 # threshold neuron that fires or is silent.
-BOUNDED, UNBOUNDED, SWITCH, CHOICE = range(4)
+BOUNDED, UNBOUNDED, SWITCH, CHOICE, WHOLE = range(5)
 CONTROL = np.dtype(
     [
         ("kind", "i4"),  # BOUNDED: centre + reach * signal, in float32, clipped to [low, high].
         ("output", "i4"),  # UNBOUNDED: the same, of signal / (STRETCH - |signal|).
         ("centre", "f4"),  # SWITCH: high if the signal is above 0, else low.
         ("reach", "f4"),  # CHOICE: low + the first largest of high - low + 1 outputs.
-        ("low", "f8"),
+        ("low", "f8"),  # WHOLE: as BOUNDED, then low + trunc(action - low + 0.5).
         ("high", "f8"),
     ],
     align=True,
 )
 STRETCH = 1.01  # An unbounded action reaches 100 either way, and stays fine-grained near 0.
 _HUGE = 1e30  # Environments write "no bound" as the largest float as often as infinity.
+_LARGEST_WHOLE = 2**29
 
 
 class Interface:
@@ -67,6 +69,28 @@ class Interface:
             self.outputs += int(high - low) + 1 if kind == CHOICE else 1
         self.controls = np.array(controls, CONTROL)
 
+    def check_fits(self, port: Port) -> None:
+        """Raise unless networks of this port fit the task. Kernels would not notice."""
+        if (port.inputs, port.outputs) != (self.inputs, self.outputs):
+            raise InputError(
+                f"The network has {port.inputs} inputs and {port.outputs} outputs, but the task "
+                f"has {self.inputs} and {self.outputs}."
+            )
+
+    def flatten(self, observation: Any) -> Array:
+        """Return an observation as a flat float32 array, before scaling."""
+        space = self.observation_space
+        try:
+            flat = (
+                observation if isinstance(space, spaces.Box) else spaces.flatten(space, observation)
+            )
+            return np.asarray(flat, np.float32).reshape(self.inputs)
+        except (ValueError, TypeError, KeyError, IndexError):
+            raise InputError(
+                f"The observation {observation!r} does not fit the space {space}. Note that "
+                "env.reset() returns a pair: observation, info."
+            ) from None
+
     @property
     def shift(self) -> Array:
         return self.scaling[0]
@@ -86,7 +110,10 @@ def _has_fixed_size(space: spaces.Space[Any]) -> bool:
 def _controls(space: spaces.Space[Any]) -> Iterator[tuple[int, float, float, float, float]]:
     if isinstance(space, spaces.Box):
         for low, high in zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True):
-            if low > -_HUGE and high < _HUGE:
+            if not np.issubdtype(space.dtype, np.floating):
+                low, high = max(low, -_LARGEST_WHOLE), min(high, _LARGEST_WHOLE)
+                yield WHOLE, (low + high) / 2, (high - low) / 2, low, high
+            elif low > -_HUGE and high < _HUGE:
                 yield BOUNDED, (low + high) / 2, (high - low) / 2, low, high
             else:
                 yield UNBOUNDED, min(max(0, low), high), 1, max(low, -_HUGE), min(high, _HUGE)
@@ -132,4 +159,6 @@ def act(controls: Array, signals: Array, first_neuron: int, binary: bool, action
                 signal = signal / (STRETCH - abs(signal))
             action = float64s(control["centre"] + control["reach"] * signal)
             action = clip(action, control["low"], control["high"])
+            if control["kind"] == WHOLE:
+                action = control["low"] + float64s(int32s(action - control["low"] + 0.5))
         store(actions, index, action)

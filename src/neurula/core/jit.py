@@ -9,6 +9,7 @@ with the task's rules inlined, and still be found by the next process.
 import contextlib
 import hashlib
 import inspect
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -16,6 +17,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import is_jitted
 
@@ -43,6 +45,31 @@ def inline(function: Function) -> Function:
     So only another `inline` function may call one that returns arrays.
     """
     return _compile(function, forceinline=True, _nrt=False)
+
+
+class _Compilation(event.Listener):
+    """Adds up the time spent compiling kernels and loading them, so that runs can leave it out."""
+
+    seconds = _depth = _began = 0.0
+
+    def on_start(self, _: Any) -> None:
+        if not self._depth:
+            self._began = time.perf_counter()
+        self._depth += 1
+
+    def on_end(self, _: Any) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self.seconds += time.perf_counter() - self._began
+
+
+_COMPILATION = _Compilation()
+event.register("numba:compiler_lock", _COMPILATION)
+
+
+def working_clock() -> float:
+    """Return seconds on a clock that stands still while kernels compile."""
+    return time.perf_counter() - _COMPILATION.seconds
 
 
 def _compile(function: Any, **options: bool) -> Any:

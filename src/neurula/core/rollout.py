@@ -36,12 +36,8 @@ class Rollout:
     def __call__(
         self, networks: Networks, seeds: Array, limit: int, workers: Workers
     ) -> tuple[Array, Array]:
-        port, interface = networks.port, self._interface
-        if (port.inputs, port.outputs) != (interface.inputs, interface.outputs):
-            raise ValueError(
-                f"The networks have {port.inputs} inputs and {port.outputs} outputs, but the task "
-                f"has {interface.inputs} and {interface.outputs}."
-            )
+        port = networks.port
+        self._interface.check_fits(port)
         seeds = np.ascontiguousarray(seeds, np.int64)
         returns = np.empty((len(networks), len(seeds)))
         steps = np.empty(returns.shape, np.int64)
@@ -124,12 +120,12 @@ def _compile(reset: Any, observe: Any, step: Any, form: Form) -> Callable[..., i
     ) -> int:
         """Step until a busy lane terminates, or `most` times. Return the steps taken."""
         inputs, _, bias, threshold, _ = kind
-        block = block_at(game.blocks, 0)
+        block, signals = block_at(game.blocks, 0), brains.signals[0]
         for taken in range(1, most + 1):
             observe(game.constants, block)
-            sense(game.scaling, block.observations, brains.signals)
-            think(brains, kind, neurons)
-            act(game.controls, brains.signals, inputs + bias, threshold != 0, block.actions)
+            sense(game.scaling, block.observations, signals)
+            think(brains, 0, kind, neurons)
+            act(game.controls, signals, inputs + bias, threshold != 0, block.actions)
             step(game.constants, block)
             store(lanes.total, 0, load(lanes.total, 0) + load(block.rewards, 0))
             if bits(load(block.running, 0) == 0) & busy:
@@ -155,7 +151,7 @@ def _compile(reset: Any, observe: Any, step: Any, form: Form) -> Callable[..., i
             while idle and job < stop and now < budget:
                 lane, network, seed = lowest_bit(idle), jobs.order[job // seeds], job % seeds
                 copy_episode(block_at(game.blocks, 1 + seed // LANES), seed % LANES, block, lane)
-                install(brains, lane, jobs.weights[network], jobs.kind, neurons)
+                install(brains, 0, lane, jobs.weights[network], jobs.kind, neurons)
                 lanes.network[lane], lanes.seed[lane], lanes.began[lane] = network, seed, now
                 lanes.total[lane], block.running[lane] = 0, 1
                 idle, busy, job = idle & (idle - 1), busy | 1 << lane, job + 1
@@ -198,12 +194,14 @@ def _compile(reset: Any, observe: Any, step: Any, form: Form) -> Callable[..., i
         first_seed = episode // (len(weights) * _SEEDS_PER_CALL) * _SEEDS_PER_CALL
         group, before = slice(first_seed, first_seed + _SEEDS_PER_CALL), first_seed * len(weights)
         order, neurons = _largest_first(weights, kind[1])
-        jobs = _Jobs(weights, kind, order, neurons, seeds[group], returns[:, group], steps[:, group])
+        jobs = _Jobs(
+            weights, kind, order, neurons, seeds[group], returns[:, group], steps[:, group]
+        )
         job, stop = episode - before, min(stop - before, len(jobs.seeds) * len(weights))
 
         blocks = new_blocks(1 + (len(jobs.seeds) + LANES - 1) // LANES, sizes)
         game = _Game(record[0], scaling, controls, blocks, limit)
-        brains = allocate(neurons[order[job // len(jobs.seeds)]], kind)
+        brains = allocate(1, neurons[order[job // len(jobs.seeds)]], kind)
         numbers = aligned_zeros(3 * LANES, np.int64).reshape(3, LANES)
         lanes = _Lanes(numbers[0], numbers[1], numbers[2], aligned_zeros(LANES, np.float64))
         return before + play_jobs(game, brains, lanes, jobs, job, stop)

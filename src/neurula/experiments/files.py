@@ -1,0 +1,57 @@
+"""What the saved formats share: atomic writes, a version, and errors that name the file."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from neurula.core.errors import InputError
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of `path` only once it is whole and on the disk."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong while reading a saved file into an error that names it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except KeyError as error:
+        raise InputError(f"{path} is damaged or edited: it has no {error}.") from None
+    except Exception as error:  # Parsers raise many kinds, and all mean the same here.
+        raise InputError(f"{path} is cut off, damaged or not ours: {error}") from None
+
+
+def check_format(header: Any, name: str, version: int) -> None:
+    """Raise unless a file's header gives this format, in a version that we can read."""
+    if not isinstance(header, dict) or header.get("format") != f"neurula-{name}":
+        raise InputError(f"this is not a neurula {name}.")
+    found = header.get("version")
+    if type(found) is not int or found < 1:
+        raise InputError(f"its format version is {found!r}, which is not a version number.")
+    if found > version:
+        raise InputError(
+            f"it has format version {found}, from a newer neurula; this one reads up to version "
+            f"{version}. Upgrade neurula."
+        )

@@ -1,0 +1,152 @@
+"""From what the user gave to `Settings`.
+
+Later layers win: a class's defaults; the hints of the algorithm, the encoding and the tasks; the
+champion to start from; the preset; the file; a plugin object's own settings; explicit settings.
+"""
+
+import os
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from neurula.core.errors import InputError
+from neurula.core.plugin import Hints
+from neurula.core.task import Task
+from neurula.experiments.champion import Champion
+from neurula.experiments.plugins import find, find_task
+from neurula.experiments.settings import BUDGETS, RunSettings, Settings
+from neurula.experiments.tables import Tables, merge, nest, read_toml
+
+DEFAULT_ENCODING, DEFAULT_ALGORITHM, DEFAULT_GENERATIONS = "soce", "ga", 1000
+
+
+def resolve(
+    task: Any = None,
+    *,
+    encoding: Any = None,
+    algorithm: Any = None,
+    preset: str | Hints | None = None,
+    config: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    **run: Any,
+) -> Settings:
+    """Return checked settings. Keywords other than the named ones are `run` settings, or None.
+
+    `config` is a TOML file or its tables. Tasks that only it names must be registered ones.
+    """
+    file = nest(config) if isinstance(config, Mapping | None) else read_toml(config)
+    given = {key: value for key, value in run.items() if value is not None}
+    explicit = merge(nest(settings), {"run": given})
+    presets = {} if preset is None else find("preset", preset)
+    start = merge(file, explicit)["run"].get("start")
+    seedling = {} if start in (None, "none") else Champion.read(str(start)).tables()
+
+    tasks = _find_tasks(task, explicit.get("tasks") or file.get("tasks") or seedling.get("tasks"))
+    names = [short_name(task) for task in tasks]
+    if seedling and not set(names) & set(seedling["task"]):
+        del seedling["task"]
+    chosen = merge(seedling, _in_scope(presets, names), file, explicit)
+    encoding = find("encoding", encoding or _name(chosen, "encoding") or DEFAULT_ENCODING)
+    active = [*names, encoding.name]
+    chosen = merge(_in_scope(_hints(encoding), active), _in_scope(presets, active), file, explicit)
+    algorithm = find("algorithm", algorithm or _name(chosen, "algorithm") or DEFAULT_ALGORITHM)
+    active.append(algorithm.name)
+
+    file = _for_other_plugin(_for_other_plugin(file, "encoding", encoding), "algorithm", algorithm)
+    seedling = _for_other_plugin(seedling, "encoding", encoding)
+    saved = [seedling, _in_scope(presets, active), file]
+    shared_hints = [_in_scope(_hints(plugin), active) for plugin in (algorithm, encoding)]
+
+    def build_task(task: Any, hints: Sequence[Tables]) -> Task:
+        name = short_name(task)
+        below = [task_table(layer, name, names) for layer in (*hints, *saved)]
+        return build_plugin(task, below, task_table(explicit, name, names))  # type: ignore[no-any-return]
+
+    # A task's hints may depend on its settings, so it is built once without them.
+    own_hints = [_in_scope(build_task(task, []).hints(), active) for task in tasks]
+    pairs = zip(tasks, own_hints, strict=True)
+    built = tuple(build_task(task, [*shared_hints, own]) for task, own in pairs)
+    hints = merge(*shared_hints, *own_hints)
+
+    def build(plugin: Any) -> Any:
+        below = [layer.get(plugin.section, {}) for layer in (hints, *saved)]
+        return build_plugin(plugin, below, explicit.get(plugin.section, {}), without="name")
+
+    run_settings = _run_settings(hints.get("run", {}), merge(*saved, explicit)["run"])
+    resolved = Settings(built, build(encoding), build(algorithm), run_settings)
+    resolved.check()
+    return resolved
+
+
+def _find_tasks(wanted: Any, saved: Sequence[str] | None) -> list[Any]:
+    given = list(wanted) if isinstance(wanted, list | tuple) else [] if wanted is None else [wanted]
+    tasks = [find_task(task, saved=not given) for task in given or saved or []]
+    if not tasks:
+        raise InputError("No task was named. Try Foraging, or see `neurula list`.")
+    names = [short_name(task) for task in tasks]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"The task {name} is named twice. Name each task once.")
+    return tasks
+
+
+def short_name(task: Any) -> str:
+    return str(task.name if isinstance(task, type) else task.short_name)
+
+
+def _name(tables: Tables, section: str) -> Any:
+    return tables.get(section, {}).get("name")
+
+
+def _hints(plugin: Any) -> Hints:
+    instance: Any = plugin.model_construct() if isinstance(plugin, type) else plugin  # type: ignore[attr-defined]
+    return instance.hints()  # type: ignore[no-any-return]
+
+
+def _in_scope(hints: Hints, active: Iterable[str]) -> Tables:
+    """Merge the scopes that apply to a run with these plugins."""
+    names = {"*", *active}
+    return merge(*(tables for scope, tables in hints.items() if set(scope.split("+")) <= names))
+
+
+def _for_other_plugin(tables: Tables, section: str, plugin: Any) -> Tables:
+    """If saved tables were for another plugin, keep only the settings that this one shares."""
+    if str(_name(tables, section) or plugin.name).lower() == plugin.name.lower():
+        return tables
+    fields = (plugin if isinstance(plugin, type) else type(plugin)).model_fields  # type: ignore[union-attr]
+    other = find(section, _name(tables, section)).model_fields
+    kept = {
+        key: value for key, value in tables[section].items() if key in fields or key not in other
+    }
+    return {**tables, section: kept}
+
+
+def task_table(tables: Tables, name: str, names: Sequence[str]) -> Tables:
+    """Return one task's settings: those for all tasks, then those in the table of its name."""
+    shared, own = {}, {}
+    lower_case = [other.lower() for other in names]
+    for key, value in tables.get("task", {}).items():
+        short = key.rpartition("/")[2].lower()
+        short = short if short in lower_case else short.rpartition("-v")[0]
+        if not isinstance(value, Mapping) or short not in lower_case:
+            shared[key] = value
+        elif short == name.lower():
+            own = merge(own, value)
+    return merge(shared, own)
+
+
+def build_plugin(plugin: Any, below: Sequence[Tables], explicit: Tables, without: str = "") -> Any:
+    is_class = isinstance(plugin, type)
+    values = merge(*below, {} if is_class else plugin.given(), explicit)
+    values.pop(without, None)
+    return plugin(**values) if is_class else plugin.replace(**values)
+
+
+def _run_settings(hints: Tables, chosen: Tables) -> RunSettings:
+    """A budget that the user chose replaces the default ones, which could only cut it short."""
+    if any(chosen.get(budget) not in (None, "none") for budget in BUDGETS):
+        hints = {key: value for key, value in hints.items() if key not in BUDGETS}
+    run = RunSettings(**{"seed": secrets.randbelow(10**9), **hints, **chosen})
+    if all(getattr(run, budget) is None for budget in BUDGETS):
+        return run.replace(generations=DEFAULT_GENERATIONS)
+    return run

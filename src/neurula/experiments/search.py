@@ -1,0 +1,200 @@
+"""The generation loop, in memory. It knows nothing of folders, signals or screens."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from deap.base import Toolbox
+
+from neurula.core.algorithm import Population, State
+from neurula.core.arrays import Array
+from neurula.core.errors import InputError
+from neurula.core.jit import working_clock
+from neurula.core.randomness import Purpose, episode_seeds, reseed
+from neurula.core.workers import ONE_CORE, Workers
+from neurula.experiments.champion import Champion, Controller
+from neurula.experiments.log import COLUMNS, Log, summarise
+from neurula.experiments.settings import Settings
+from neurula.experiments.validation import Candidates, Judge, Standing, measure
+
+
+class Progress(NamedTuple):
+    """Everything that a run needs to go on after a generation: the content of a checkpoint."""
+
+    generation: int = 0
+    evaluations: int = 0
+    steps: int = 0
+    failures: int = 0
+    stage: int = 0
+    batch: int = 0  # The evaluations of the last generation.
+    seconds: float = 0.0
+    state: State | None = None
+    standing: Standing = Standing()
+    latest: Population | Candidates | None = None
+
+    @property
+    def finalists(self) -> Candidates:
+        """The last generation's fittest, which get one more validation when the run ends."""
+        assert self.latest is not None
+        return Candidates.of(self.latest) if isinstance(self.latest, Population) else self.latest
+
+
+class Generation(NamedTuple):
+    """What a callback is given after each generation. If it returns true, the run stops."""
+
+    number: int
+    record: dict[str, Any]  # The row of the log.
+    population: Population
+
+
+Callback = Callable[[Generation], Any]
+
+
+def stop_reason(settings: Settings, progress: Progress) -> str | None:
+    """Return "solved" or the name of the budget that is spent, or None if the run goes on."""
+    run, leader = settings.run, progress.standing.leader
+    if leader is None:
+        return None
+    if run.stop_when_solved and leader.solved:
+        return "solved"
+    if run.generations and progress.generation >= run.generations:
+        return "generations"
+    if run.max_evaluations and progress.evaluations + progress.batch > run.max_evaluations:
+        return "max_evaluations"
+    if run.max_steps and progress.steps >= run.max_steps:
+        return "max_steps"
+    if run.max_seconds and progress.seconds >= run.max_seconds:
+        return "max_seconds"
+    return None
+
+
+class Search:
+    """One run. `progress` is replaced whole after each generation, so it is always safe to save.
+
+    `log` gets a row for each generation that this object runs.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        progress: Progress | None = None,
+        workers: Workers = ONE_CORE,
+        callback: Callback | None = None,
+    ) -> None:
+        self.settings, self.progress, self.log = settings, progress or Progress(), Log()
+        self.stopped = stop_reason(settings, self.progress)
+        self._callback = callback
+        self._objective = settings.objective(workers)
+        self._judge = Judge(self._objective, settings.run)
+        self.toolbox = self._make_toolbox()
+
+    def run(self, seconds: float = math.inf) -> None:
+        """Run generations, at least one, until the run stops or about `seconds` have passed."""
+        began = working_clock()
+        origin = began - self.progress.seconds
+        while not self.stopped:
+            population = self._advance(origin)
+            self.stopped = stop_reason(self.settings, self.progress)
+            if self._callback is not None:
+                generation = Generation(self.progress.generation, self.log.row(-1), population)
+                if self._callback(generation):
+                    self.stopped = self.stopped or "callback"
+            if origin + self.progress.seconds - began >= seconds:
+                break
+
+    def conclude(self) -> Champion:
+        """Return the champion, scored on held-out episodes. This leaves `progress` as it is."""
+        objective, run, progress = self._objective, self.settings.run, self.progress
+        objective.generation, leader = progress.generation, progress.standing.leader
+        if leader is None or self.stopped != "solved":
+            leader, _ = self._judge.challenge(leader, progress.finalists)
+        genomes, networks = leader.candidate
+        seeds = episode_seeds(run.seed, Purpose.HELD_OUT, run.test_episodes)
+        controllers = [
+            Controller.of(task, network, measure(task, network, seeds, target, objective.workers))
+            for task, network, target in zip(
+                objective.tasks, networks, objective.targets, strict=True
+            )
+        ]
+        return Champion(
+            controllers=tuple(controllers),
+            encoding=self.settings.tables()["encoding"],
+            genome=genomes[0],
+            neurons=int(self.settings.encoding.viable(networks)[0]),
+            seed=run.seed,
+            generation=leader.generation,
+        )
+
+    def _advance(self, origin: float) -> Population:
+        settings, before = self.settings, self.progress
+        objective, toolbox = self._objective, self.toolbox
+        generation = toolbox.generation = objective.generation = before.generation + 1
+        toolbox.stage = objective.stage = before.stage
+        objective.evaluations = objective.steps = objective.failures = 0
+        reseed(toolbox.rng, settings.run.seed, generation)
+        if before.state is None:
+            state, population = settings.algorithm.start(toolbox)
+        else:
+            state, population = settings.algorithm.step(before.state, toolbox)
+
+        best, summary = summarise(population.fitness, population.marks.scores, population.neurons)
+        standing = self._judge.review(before.standing, population, best, objective.steps)
+        objective.lengthen_if_passed(population)
+        if objective.stage != before.stage:
+            standing = standing._replace(record=-math.inf)
+        progress = Progress(
+            generation,
+            before.evaluations + objective.evaluations,
+            before.steps + objective.steps,
+            before.failures + objective.failures,
+            objective.stage,
+            objective.evaluations,
+            working_clock() - origin,
+            state,
+            standing,
+            population,
+        )
+
+        figures = settings.encoding.describe(population.genomes, objective.ports)
+        if not self.log.values:
+            self.log.columns = (*COLUMNS, *(f"mean_{name}" for name in figures))
+        means = [values.sum() / len(values) for values in figures.values()]
+        assert standing.leader is not None
+        self.log.values.extend(
+            (*progress[:3], progress.seconds, standing.leader.score, *summary, *means)
+        )
+        self.progress = progress
+        return population
+
+    def _make_toolbox(self) -> Toolbox:
+        encoding, ports = self.settings.encoding, self._objective.ports
+        toolbox, rng = Toolbox(), np.random.default_rng(0)
+        toolbox.rng, toolbox.noisy = rng, self._objective.noisy
+
+        def sample(count: int) -> Array:
+            if toolbox.generation > 1 or self.settings.run.start is None:
+                return np.ascontiguousarray(encoding.sample(count, ports, rng), np.float32)
+            genomes = np.tile(starting_genome(self.settings), (count, 1))
+            toolbox.vary(genomes[1:])
+            return genomes
+
+        toolbox.register("sample", sample)
+        toolbox.register("breed", lambda *family: encoding.cross(*family, ports, rng))
+        toolbox.register("vary", lambda genomes: encoding.mutate(genomes, ports, rng))
+        toolbox.register("redraw", lambda genomes, keep: encoding.redraw(genomes, keep, ports, rng))
+        toolbox.register("score", self._objective.score)
+        self.settings.algorithm.equip(toolbox)
+        return toolbox
+
+
+def starting_genome(settings: Settings) -> Array:
+    """Return the genome of the champion that `run.start` names, if it suits these settings."""
+    champion, encoding = Champion.read(str(settings.run.start)), settings.encoding
+    genes = encoding.genes(settings.ports)
+    if (champion.encoding["name"], len(champion.genome)) != (encoding.name, genes):
+        raise InputError(
+            f"run.start names a {champion.encoding['name']} champion of {len(champion.genome)} "
+            f"genes, but this run needs a {encoding.name} one of {genes}. Use its encoding settings."
+        )
+    return champion.genome
