@@ -21,6 +21,7 @@ from neurula.core.workers import Workers
 _WORK_PER_CALL = 300_000_000
 _SEEDS_PER_CALL = 4 * LANES  # Their first states are laid out once, and copied for each network.
 _WORTH_A_THREAD = 200e-6  # Seconds of work. Waking a thread costs about a quarter of this.
+_CYCLE = 24  # Steps between looks for episodes that repeat. It has many divisors.
 
 
 class Rollout:
@@ -84,7 +85,7 @@ class _Game(NamedTuple):
     constants: Any
     scaling: Array
     controls: Array
-    blocks: Block  # The block in play, then the first state of each seed.
+    blocks: Block  # The block in play, the first state of each seed, and an earlier state.
     limit: int
 
 
@@ -107,6 +108,29 @@ class _Lanes(NamedTuple):
     seed: Array
     began: Array
     total: Array
+
+
+@inline
+def _skip_cycles(game: _Game, lanes: _Lanes, busy: int, now: int) -> None:
+    """Jump over whole cycles in lanes whose state and return are as they were `_CYCLE` steps ago.
+
+    That holds for networks with no state of their own, such as one that pins an arm to its stop.
+    """
+    block, earlier = block_at(game.blocks, 0), block_at(game.blocks, len(game.blocks.reals) - 1)
+    same = (load(lanes.began, 0) < now - _CYCLE) & (
+        load(lanes.total, 0) == load(earlier.rewards, 0)
+    )
+    store(earlier.rewards, 0, load(lanes.total, 0))
+    for row in range(len(block.reals)):
+        same &= load(block.reals, row) == load(earlier.reals, row)
+        store(earlier.reals, row, load(block.reals, row))
+    for row in range(len(block.integers)):
+        same &= load(block.integers, row) == load(earlier.integers, row)
+        store(earlier.integers, row, load(block.integers, row))
+    cycling = busy & bits(same & (load(block.running, 0) != 0))
+    while cycling:
+        lane, cycling = lowest_bit(cycling), cycling & (cycling - 1)
+        lanes.began[lane] -= (lanes.began[lane] + game.limit - now) // _CYCLE * _CYCLE
 
 
 @functools.cache
@@ -142,6 +166,7 @@ def _compile(reset: Any, observe: Any, step: Any, form: Form) -> Callable[..., i
         for lane in range(LANES):  # Even an idle lane needs a valid state.
             copy_episode(block_at(game.blocks, 1), 0, block, lane)
 
+        may_cycle = not jobs.kind[4] and block.cells.size == 0  # Not recurrent, and no grid.
         busy = now = neurons = budget = 0  # `busy` has a bit per lane.
         while True:
             if job < stop and not busy:  # Networks only get smaller, so an empty block can shrink.
@@ -161,7 +186,11 @@ def _compile(reset: Any, observe: Any, step: Any, form: Form) -> Callable[..., i
             oldest = now
             for lane in range(LANES):
                 oldest = min(oldest, lanes.began[lane] if busy >> lane & 1 else now)
-            now += advance(game, brains, jobs.kind, neurons, lanes, busy, oldest + game.limit - now)
+            most = oldest + game.limit - now
+            most = min(most, _CYCLE - now % _CYCLE) if may_cycle else most
+            now += advance(game, brains, jobs.kind, neurons, lanes, busy, most)
+            if may_cycle and now % _CYCLE == 0:
+                _skip_cycles(game, lanes, busy, now)
 
             out_of_time = load(lanes.began, 0) <= now - game.limit
             ended = busy & bits((load(block.running, 0) == 0) | out_of_time)
@@ -199,7 +228,7 @@ def _compile(reset: Any, observe: Any, step: Any, form: Form) -> Callable[..., i
         )
         job, stop = episode - before, min(stop - before, len(jobs.seeds) * len(weights))
 
-        blocks = new_blocks(1 + (len(jobs.seeds) + LANES - 1) // LANES, sizes)
+        blocks = new_blocks(2 + (len(jobs.seeds) + LANES - 1) // LANES, sizes)
         game = _Game(record[0], scaling, controls, blocks, limit)
         brains = allocate(1, neurons[order[job // len(jobs.seeds)]], kind)
         numbers = aligned_zeros(3 * LANES, np.int64).reshape(3, LANES)
