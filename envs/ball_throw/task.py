@@ -68,6 +68,14 @@ class BallThrow(CompiledTask):
     def port(self) -> Port:
         return Port(2, 2, bias=True)
 
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        return "angle", "spin"
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return "torque", "release"
+
     def write_state(self, episode: Episode, state: Any) -> None:
         episode.reals[:] = checked_state(state, {"theta": ANGLE_LIMIT, "omega": 1000})
 

@@ -99,6 +99,15 @@ class DoublePole(CompiledTask):
         # The task is symmetric, so a bias could only hurt. Without velocities it needs memory.
         return Port(self.interface.inputs, 1, bias=False, recurrent=not self.velocities)
 
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        names = "position", "velocity", "long angle", "long spin", "short angle", "short spin"
+        return names if self.velocities else names[::2]
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return ("force",)
+
     def write_state(self, episode: Episode, state: Any) -> None:
         names = "x", "x_dot", "theta1", "theta1_dot", "theta2", "theta2_dot"
         limits = {name: OBSERVATION_LIMIT * unit for name, unit in zip(names, UNITS, strict=True)}

@@ -86,6 +86,14 @@ class Foraging(CompiledTask):
     def port(self) -> Port:
         return Port(5, 4, bias=False, activation="threshold", recurrent=True)
 
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        return "here", "ahead left", "ahead", "ahead right", "smell"
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return "forward", "left", "right", "mouth"
+
     def read_state(self, episode: Episode) -> dict[str, Any]:
         return read_state(episode, self.size)
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 import gymnasium
 
 from neurula.core.arrays import Array
-from neurula.core.interface import Interface
+from neurula.core.interface import CHOICE, Interface
 from neurula.core.networks import Networks, Port
 from neurula.core.plugin import Plugin, setting
 from neurula.core.workers import ONE_CORE, Workers
@@ -68,6 +68,24 @@ class Task(Plugin):
     def port(self) -> Port:
         """The sizes, and the kind of network to use unless the encoding's settings differ."""
         return Port(self.interface.inputs, self.interface.outputs)
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        """A short label for each number of the flat observation, for pictures and exports."""
+        return tuple(f"input {index}" for index in range(self.interface.inputs))
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        """A short label for each output neuron. A choice among 3 or more has one per option."""
+        controls, names = self.interface.controls, []
+        for index, control in enumerate(controls):
+            name = f"action {index}" if len(controls) > 1 else "action"
+            if control["kind"] == CHOICE:
+                options = range(int(control["low"]), int(control["high"]) + 1)
+                names += [f"{name} = {option}" for option in options]
+            else:
+                names.append(name)
+        return tuple(names)
 
     @abstractmethod
     def run(

@@ -52,6 +52,8 @@ class Controller:
     interface: Interface
     network: Networks  # A batch of one.
     held_out: Score
+    input_names: tuple[str, ...]
+    output_names: tuple[str, ...]
 
     @staticmethod
     def of(task: Task, network: Networks, held_out: Score) -> "Controller":
@@ -59,9 +61,16 @@ class Controller:
         rows, first = np.flatnonzero(network.ids[0] >= 0), network.port.first_neuron
         weights = network.weights[:, rows][:, :, np.r_[:first, first + rows]]
         network = Networks(weights, network.port, network.ids[:, rows])
+        labels = _labels(task.interface, task.input_names, task.output_names)
         return Controller(
-            task.id, task.short_name, task.options(), task.interface, network, held_out
+            task.id, task.short_name, task.options(), task.interface, network, held_out, *labels
         )
+
+    def neuron_names(self, network: Networks | None = None) -> tuple[str, ...]:
+        """Return a label for each row of `network`: the controller's own, or a pruned copy."""
+        ids = (self.network if network is None else network).ids[0]
+        hidden = (f"hidden {number}" for number in ids[len(self.output_names) :])
+        return *self.output_names, *hidden
 
     def policy(self) -> Policy:
         return Policy(self.network, self.interface)
@@ -169,9 +178,11 @@ def _controller_to_json(controller: Controller) -> dict[str, Any]:
         "options": controller.options,
         "held_out": {key: finite_or_none(value) for key, value in scores.items()},
         "observation_space": space_to_json(interface.observation_space),
+        "input_names": controller.input_names,
         "input_shift": interface.shift.tolist(),
         "input_scale": interface.scale.tolist(),
         "action_space": space_to_json(interface.action_space),
+        "output_names": controller.output_names,
         "action_mapping": _action_mapping(interface),
         "activation": network.port.activation,
         "bias": network.port.bias,
@@ -208,7 +219,20 @@ def _controller_from_json(saved: Mapping[str, Any]) -> Controller:
     target = None if held["target"] is None else float(held["target"])
     score = Score(mean, error, int(held["episodes"]), float(held["scale"]), target)
     names = str(saved["id"]), str(saved["name"])
-    return Controller(*names, dict(saved["options"]), interface, network, score)
+    labels = _labels(interface, saved["input_names"], saved["output_names"])
+    return Controller(*names, dict(saved["options"]), interface, network, score, *labels)
+
+
+def _labels(interface: Interface, inputs: Any, outputs: Any) -> list[tuple[str, ...]]:
+    labels = []
+    for side, names, count in (
+        ("input", inputs, interface.inputs),
+        ("output", outputs, interface.outputs),
+    ):
+        if not isinstance(names, list | tuple) or len(names) != count:
+            raise InputError(f"{side}_names must hold one name for each of {count} {side}s.")
+        labels.append(tuple(map(str, names)))
+    return labels
 
 
 def _numbers(values: Any, name: str, dimensions: int) -> Array:
