@@ -31,6 +31,13 @@ class Workers:
         """Map Python work. `work` and `items` may be sent to other machines, by cloudpickle."""
         return [work(item) for item in items]
 
+    def processes_for(self, seconds: float, warm_up: Callable[[], object]) -> int:
+        """Return how many processes should share Python work that would take one `seconds`.
+
+        This never waits. Processes that are worth starting count once they have run `warm_up`.
+        """
+        return 1
+
 
 ONE_CORE = Workers()
 

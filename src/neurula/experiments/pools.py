@@ -2,15 +2,234 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+import pickle
+import signal
+import threading
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from typing import Any
+
+import cloudpickle
+import psutil
 
 from neurula.core.errors import InputError
-from neurula.core.workers import Workers
+from neurula.core.workers import Answer, Item, Workers
+from neurula.experiments.interrupts import uninterrupted
+
+MAX_WORKERS = 1024
+_WORTH_STARTING = 0.3  # Seconds of Python work, after which a job is likely to outlast a start-up.
+_WORTH_SENDING = 0.002  # Seconds of work per process. A round trip costs about a quarter of this.
+_CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 5, 7
+_LIBRARY_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# Jobs seed the global random generators, so the threads of one Dask worker take turns.
+_ONE_JOB_AT_A_TIME = threading.RLock()
+
+
+class Pool(Workers):
+    """Workers in other processes."""
+
+    @abstractmethod
+    def submit(self, work: Callable[..., Answer], *args: Any) -> Future[Answer]:
+        """Start `work(*args)` in another process. Both are sent by cloudpickle."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Drop any unfinished work, at once."""
 
 
 @contextlib.contextmanager
-def open_workers(count: int | None = None, cluster: str | None = None) -> Iterator[Workers]:
-    """Give `count` workers, by default one per core that this process may use."""
-    if count is not None and (isinstance(count, bool) or not isinstance(count, int) or count < 1):
-        raise InputError(f"workers is {count!r}, but it should be a whole number from 1 up.")
-    yield Workers(count or len(os.sched_getaffinity(0)))
+def open_workers(count: int | None = None, cluster: str | None = None) -> Iterator[Pool]:
+    """Give `count` workers, by default one per core that this process may use, or a cluster's."""
+    if count is not None and (type(count) is not int or not 1 <= count <= MAX_WORKERS):
+        raise InputError(
+            f"workers is {count!r}, but it should be a whole number from 1 to {MAX_WORKERS}."
+        )
+    count = count or usable_cores()
+    pool = Processes(count) if cluster is None else Cluster(count, cluster)
+    try:
+        yield pool
+    finally:
+        with uninterrupted():
+            pool.close()
+
+
+def usable_cores() -> int:
+    """Return how many cores this process may use, given its affinity and any container's quota."""
+    from loky import cpu_count
+
+    return int(cpu_count())
+
+
+class Processes(Pool):
+    """Processes on this machine, which start when they are first needed."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self._executors: dict[int, Any] = {}
+        self._warming: list[Future[Any]] = []
+        self._first_asked: float | None = None
+
+    @property
+    def processes(self) -> int:
+        return self.threads
+
+    def submit(self, work: Callable[..., Answer], *args: Any) -> Future[Answer]:
+        # Not loky's own future: if one of those is cancelled, its shutdown fails to kill workers.
+        answer: Future[Answer] = Future()
+        answer.set_running_or_notify_cancel()
+
+        def relay(done: Future[Answer]) -> None:
+            if done.exception() is None:
+                answer.set_result(done.result())
+            else:
+                answer.set_exception(done.exception())
+
+        self._submit(self.processes, work, *args).add_done_callback(relay)
+        return answer
+
+    def in_processes(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+        """This process is one of the workers, so there is one fewer to start."""
+        count = self.processes
+        sent = {
+            index: self._submit(count - 1, work, item)
+            for index, item in enumerate(items)
+            if index % count
+        }
+        own = {index: work(items[index]) for index in range(0, len(items), count)}
+        return [own[index] if index in own else sent[index].result() for index in range(len(items))]
+
+    def processes_for(self, seconds: float, warm_up: Callable[[], Any]) -> int:
+        now = time.monotonic()
+        self._first_asked = self._first_asked or now
+        worthwhile = min(self.processes, int(seconds / _WORTH_SENDING))
+        if worthwhile <= 1 or now - self._first_asked + seconds < _WORTH_STARTING:
+            return 1
+        others = self.processes - 1
+        self._warming = self._warming or [self._submit(others, warm_up) for _ in range(others)]
+        return worthwhile if all(future.done() for future in self._warming) else 1
+
+    def close(self) -> None:
+        while self._executors:
+            self._executors.popitem()[1].shutdown(kill_workers=True)
+
+    def _submit(self, size: int, work: Callable[..., Answer], *args: Any) -> Future[Answer]:
+        job = _pack(work, args)
+        if size in self._executors:
+            return self._executors[size].submit(_run, job)  # type: ignore[no-any-return]
+
+        from loky import ProcessPoolExecutor
+
+        one_thread = {name: os.environ.get(name, "1") for name in _LIBRARY_THREADS}
+        with uninterrupted(), _children_deaf_to_ctrl_c():
+            self._executors[size] = ProcessPoolExecutor(
+                size, initializer=_serve, initargs=(os.getpid(),), env=one_thread
+            )
+            return self._executors[size].submit(_run, job)  # type: ignore[no-any-return]
+
+
+class Cluster(Pool):
+    """The workers of a Dask scheduler. It gives a lost worker's jobs to the others."""
+
+    def __init__(self, threads: int, address: str) -> None:
+        super().__init__(threads)
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("A cluster needs Dask: pip install 'neurula[dask]'") from None
+        advice = "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
+        if not isinstance(address, str) or not address.strip():  # Dask would start its own.
+            raise InputError(f"cluster is {address!r}. {advice}")
+        try:
+            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, RuntimeError) as error:
+            raise InputError(f"Cannot reach a cluster at {address}: {error}. {advice}") from None
+        try:
+            self._client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
+        except TimeoutError:
+            self.close()
+            raise InputError(
+                f"The cluster at {address} has no workers. Start some: dask worker {address}"
+            ) from None
+        self._executor = self._client.get_executor(pure=False)
+
+    @property
+    def processes(self) -> int:
+        return max(1, len(self._client.nthreads()))
+
+    def submit(self, work: Callable[..., Answer], *args: Any) -> Future[Answer]:
+        return self._executor.submit(_run, _pack(work, args))  # type: ignore[no-any-return]
+
+    def in_processes(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+        futures = [self.submit(work, item) for item in items]
+        return [future.result() for future in futures]
+
+    def processes_for(self, seconds: float, warm_up: Callable[[], Any]) -> int:
+        return self.processes
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _pack(work: Callable[..., Any], args: tuple[Any, ...]) -> bytes:
+    try:
+        return cloudpickle.dumps((work, args))  # type: ignore[no-any-return]
+    except Exception as error:
+        raise InputError(
+            f"The job cannot be sent to other processes: {error}. Open files, locks and "
+            "connections inside your function or environment, or use one worker."
+        ) from error
+
+
+def _run(job: bytes) -> Any:
+    with _ONE_JOB_AT_A_TIME:
+        try:
+            work, args = pickle.loads(job)
+            return work(*args)
+        except Exception as error:
+            if _survives_pickling(error):
+                raise
+            raise RuntimeError(f"{type(error).__name__}: {error}") from error
+
+
+def _survives_pickling(error: Exception) -> bool:
+    """An exception with its own constructor often does not, and would then break the pool."""
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def _children_deaf_to_ctrl_c() -> Iterator[None]:
+    """A terminal sends Ctrl-C to workers too, even while they start. They inherit this mask."""
+    if os.name != "posix":
+        yield
+        return
+    from multiprocessing import resource_tracker as standard_tracker
+
+    from loky.backend import resource_tracker
+
+    for tracker in (standard_tracker, resource_tracker):
+        tracker.ensure_running()  # Starting one clears the mask.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _serve(parent_id: int) -> None:
+    """Leave Ctrl-C to the parent, and end with it however it ends."""
+
+    def watch() -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
