@@ -8,7 +8,7 @@ import numpy as np
 from neurula.core.arrays import Array, aligned_zeros
 from neurula.core.jit import inline, kernel
 from neurula.core.networks import Port
-from neurula.core.simd import LANES, Vector, float32s, load, store
+from neurula.core.simd import LANES, Vector, bits, float32s, load, store
 from neurula.core.vector_math import tanh
 
 Kind = tuple[int, int, int, int, int]  # Inputs, outputs, and flags: bias, threshold, recurrent.
@@ -25,7 +25,7 @@ class Brains(NamedTuple):
 
     weights: Array  # (blocks, neurons, sources, LANES)
     signals: Array  # (blocks, rows, LANES): inputs, bias, neurons, then the neurons' next sums
-    wired: Array  # (blocks, neurons, sources): whether any lane has had such a weight
+    wired: Array  # (blocks, neurons, 1 + sources): a count, then the sources that any lane reads
     kept: Array  # (neurons,): scratch for `install`
 
 
@@ -47,7 +47,7 @@ def allocate(blocks: int, neurons: int, kind: Kind) -> Brains:
     signals = aligned_zeros(blocks * rows * LANES, np.float32).reshape(blocks, rows, LANES)
     for block in range(blocks):
         store(signals, (block, inputs), bias)
-    wired = np.zeros((blocks, neurons, sources), np.uint8)
+    wired = np.zeros((blocks, neurons, 1 + sources), np.uint32)
     kept = np.zeros(neurons, np.int64)
     return Brains(weights.reshape(blocks, neurons, sources, LANES), signals, wired, kept)
 
@@ -85,9 +85,12 @@ def install(brains: Brains, block: int, lane: int, matrix: Array, kind: Kind, ne
                 row[first + source, lane] = given[first + kept[source]]
         for source in range(filled, first + neurons):
             row[source, lane] = 0
-        if not recurrent:
-            for source in range(filled):
-                wired[target, source] |= row[source, lane] != 0
+    for target in range(0 if recurrent else neurons):
+        listed = 0
+        for source in range(first + neurons - 1, -1, -1):
+            wired[target, 1 + listed] = source
+            listed += bits(load(weights, (target, source)) != 0) != 0
+        wired[target, 0] = listed
 
 
 @inline
@@ -105,9 +108,9 @@ def think(brains: Brains, block: int, kind: Kind, neurons: int) -> None:
     if not recurrent:
         for target in range(neurons - 1, -1, -1):
             total = float32s(0)
-            for source in range(last, -1, -1):
-                if wired[target, source]:
-                    total += load(weights, (target, source)) * load(signals, source)
+            for place in range(1, 1 + wired[target, 0]):
+                source = wired[target, place]
+                total += load(weights, (target, source)) * load(signals, source)
             store(signals, first + target, _fire(total, threshold))
         return
 
