@@ -14,6 +14,7 @@ class OnePlusLambda(Algorithm):
     """One parent and its mutants. A child wins a tie, so that the search drifts across plateaus."""
 
     name: ClassVar[str] = "one-plus-lambda"
+    replaceable: ClassVar[tuple[str, ...]] = ("select", "mutate")
 
     children: int = setting(5, "Mutants per generation.", ge=1, le=1_000_000)
     patience: int | None = setting(

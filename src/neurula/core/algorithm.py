@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
+import numpy as np
 from deap.base import Toolbox
 
 from neurula.core.arrays import Array
@@ -13,6 +14,7 @@ from neurula.core.plugin import Plugin
 
 State = dict[str, Array]  # Plain arrays, which go into the checkpoint as they stand.
 WORST_FITNESS = -1e300  # Stands for a NaN or infinite score, which DEAP would let win.
+STOCK_OPERATORS = {"select": "pick", "mate": "breed", "mutate": "vary"}  # And what each replaces.
 
 
 class Population(NamedTuple):
@@ -37,14 +39,17 @@ class Algorithm(Plugin):
     | `score(genomes)` | returns a `Population` |
     | `pick(genomes, fitness, count)` | returns row numbers of parents, if `equip` registered it |
     | `rng` | the generation's NumPy generator, and the only randomness to use |
+    | `genes` | the length of a genome |
     | `generation` | its number, from 1 |
     | `noisy` | whether a genome's fitness differs between generations |
     | `stage` | grows when training lengthens; fitness compares only within a stage |
 
     A user's stock DEAP `select`, `mate` and `mutate` take the places of `pick`, `breed` and `vary`.
+    List in `replaceable` those whose places this algorithm uses, so that the others are refused.
     """
 
     section: ClassVar[str] = "algorithm"
+    replaceable: ClassVar[tuple[str, ...]] = tuple(STOCK_OPERATORS)
 
     @abstractmethod
     def start(self, toolbox: Toolbox) -> tuple[State, Population]:
@@ -63,3 +68,16 @@ class Algorithm(Plugin):
     def batch(self, genes: int) -> int:
         """Return the most genomes that one generation scores, for the memory check."""
         return getattr(self, "population", None) or 1
+
+
+def check_state(state: State, algorithm: str) -> None:
+    """Raise unless a checkpoint would give an algorithm's state back as it is."""
+    if not isinstance(state, dict):
+        raise TypeError(f"The state of {algorithm} is {state!r:.60}, expected a dict of arrays.")
+    for key, value in state.items():
+        is_plain = isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject
+        if not (isinstance(key, str) and is_plain):
+            raise TypeError(
+                f"The state of {algorithm} holds {key!r}: {value!r:.60}, but a checkpoint keeps "
+                "only NumPy arrays of numbers, by name. Wrap a number or list in numpy.array."
+            )

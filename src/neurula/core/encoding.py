@@ -16,6 +16,8 @@ from neurula.core.networks import Networks, Ports
 from neurula.core.plugin import Plugin, setting
 from neurula.core.randomness import draw_key
 
+MAX_GENE = 1e30  # Genes from outside are clipped to this, which leaves float32 room for sums.
+
 
 class Marks(NamedTuple):
     """How some genomes did in training. Each array is (genomes, tasks)."""
@@ -42,7 +44,7 @@ class BaseEncoding(Plugin):
 
     @abstractmethod
     def express(self, genomes: Array, ports: Ports) -> Sequence[Networks]:
-        """Return a batch of networks per task. Any finite row must give a valid network."""
+        """Return a batch of networks per task. Any genes up to `MAX_GENE` must be accepted."""
 
     @abstractmethod
     def mutate(self, genomes: Array, ports: Ports, rng: Generator) -> None:
@@ -122,3 +124,25 @@ class Encoding(BaseEncoding):
     def mutation_rule(self) -> variation.Rule:
         gaussian = float(self.mutation == "gaussian")
         return self.mutation_rate, self.mutation_size, self.mutation_spread, gaussian
+
+
+def as_genomes(values: Array, genes: int) -> Array:
+    """Return rows from a plugin in the one form that kernels take, copying only if need be."""
+    genomes = np.ascontiguousarray(values, np.float32)
+    if genomes.shape[1:] != (genes,):
+        raise ValueError(
+            f"A plugin gave genomes of shape {genomes.shape}, expected (genomes, {genes}). "
+            "For a single genome, pass genome[np.newaxis]."
+        )
+    return genomes
+
+
+def mutate_in_place(
+    encoding: BaseEncoding, rows: Array, genes: int, ports: Ports, rng: Generator
+) -> None:
+    """Mutate rows of any float type or layout, also if `encoding.mutate` returns its mutants."""
+    genomes = as_genomes(rows, genes)
+    returned = encoding.mutate(genomes, ports, rng)  # type: ignore[func-returns-value]
+    mutants = genomes if returned is None else returned
+    if mutants is not rows:
+        rows[:] = mutants

@@ -18,6 +18,7 @@ from neurula.experiments.resolve import resolve
 from neurula.experiments.result import Result
 from neurula.experiments.search import Callback, Search, starting_genome
 from neurula.experiments.settings import BUDGETS, Settings
+from neurula.experiments.stock_operators import Operators, with_operators
 from neurula.experiments.tables import merge, nest, read_toml
 
 PathLike = str | os.PathLike[str]
@@ -38,6 +39,7 @@ def evolve(
     config: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
     start: PathLike | None = None,
+    operators: Operators | None = None,
     callback: Callback | None = None,
     workers: int | None = None,
     cluster: str | None = None,
@@ -56,6 +58,7 @@ def evolve(
         config: A TOML file of settings.
         settings: Further settings, such as `{"algorithm.population": 200}`.
         start: A run folder or champion file whose genome seeds the first generation.
+        operators: Any of DEAP's `select`, `mate` and `mutate`, in a dict or a DEAP toolbox.
         callback: Called with each `Generation`. If it returns true, the run stops.
         workers: How many cores to use; by default, all that this process may.
         cluster: The address of a Dask scheduler.
@@ -73,7 +76,7 @@ def evolve(
         target=target,
         start=None if start is None else os.fspath(start),
     )
-    return run_new(resolved, out, callback, workers, cluster, progress)
+    return run_new(with_operators(resolved, operators), out, callback, workers, cluster, progress)
 
 
 def run_new(
@@ -107,6 +110,7 @@ def resume(
     task: Any = None,
     encoding: Any = None,
     algorithm: Any = None,
+    operators: Operators | None = None,
     callback: Callback | None = None,
     workers: int | None = None,
     cluster: str | None = None,
@@ -115,13 +119,15 @@ def resume(
     """Continue a run from its checkpoint, exactly as if it had never stopped.
 
     `generations` is the new total. It, or any budget in `settings`, replaces all the old budgets.
-    Give `task`, `encoding` or `algorithm` again if it is not an installed, registered one.
+    Give `task`, `encoding` or `algorithm` again if it is not an installed, registered one,
+    and `operators` again if the run had any.
     """
     run = RunFolder(folder)
     if not (run.path / CONFIG).is_file():
         raise InputError(f"{folder} is not a run folder: it has no {CONFIG}.")
     with locked(run.path), open_workers(workers, cluster) as pool:
         resolved = resumed_settings(run.path, generations, settings, task, encoding, algorithm)
+        resolved = with_operators(resolved, operators)
         saved, log = run.restore(resolved)
         search = Search(resolved, saved, pool, callback)
         search.log = log

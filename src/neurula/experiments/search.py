@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from deap.base import Toolbox
 
-from neurula.core.algorithm import Population, State
+from neurula.core.algorithm import Population, State, check_state
 from neurula.core.arrays import Array
+from neurula.core.encoding import as_genomes, mutate_in_place
 from neurula.core.errors import InputError
 from neurula.core.jit import working_clock
 from neurula.core.randomness import Purpose, episode_seeds, reseed
 from neurula.core.workers import ONE_CORE, Workers
+from neurula.experiments import stock_operators
 from neurula.experiments.champion import Champion, Controller
 from neurula.experiments.log import COLUMNS, Log, summarise
 from neurula.experiments.settings import Settings
@@ -137,6 +139,8 @@ class Search:
             state, population = settings.algorithm.start(toolbox)
         else:
             state, population = settings.algorithm.step(before.state, toolbox)
+        if generation <= 2:  # One of each kind, and long before a checkpoint would fail.
+            check_state(state, settings.algorithm.name)
 
         best, summary = summarise(population.fitness, population.marks.scores, population.neurons)
         standing = self._judge.review(before.standing, population, best, objective.steps)
@@ -171,20 +175,26 @@ class Search:
         encoding, ports = self.settings.encoding, self._objective.ports
         toolbox, rng = Toolbox(), np.random.default_rng(0)
         toolbox.rng, toolbox.noisy = rng, self._objective.noisy
+        genes = toolbox.genes = encoding.genes(ports)
 
         def sample(count: int) -> Array:
             if toolbox.generation > 1 or self.settings.run.start is None:
-                return np.ascontiguousarray(encoding.sample(count, ports, rng), np.float32)
+                return as_genomes(encoding.sample(count, ports, rng), genes)
             genomes = np.tile(starting_genome(self.settings), (count, 1))
             toolbox.vary(genomes[1:])
             return genomes
 
+        def breed(genomes: Array, mothers: Array, fathers: Array) -> Array:
+            rows = np.asarray(mothers), np.asarray(fathers)
+            return encoding.cross(as_genomes(genomes, genes), *rows, ports, rng)
+
         toolbox.register("sample", sample)
-        toolbox.register("breed", lambda *family: encoding.cross(*family, ports, rng))
-        toolbox.register("vary", lambda genomes: encoding.mutate(genomes, ports, rng))
+        toolbox.register("breed", breed)
+        toolbox.register("vary", lambda rows: mutate_in_place(encoding, rows, genes, ports, rng))
         toolbox.register("redraw", lambda genomes, keep: encoding.redraw(genomes, keep, ports, rng))
-        toolbox.register("score", self._objective.score)
+        toolbox.register("score", lambda rows: self._objective.score(as_genomes(rows, genes)))
         self.settings.algorithm.equip(toolbox)
+        stock_operators.install(toolbox, self.settings)
         return toolbox
 
 

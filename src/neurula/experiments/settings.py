@@ -1,6 +1,7 @@
 """Every setting of one run, resolved."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import psutil
@@ -44,6 +45,7 @@ class RunSettings(Section):
     neuron_cost: float = setting(0.0, "Fitness lost per viable neuron.", ge=0)
     synapse_reward: float = setting(0.0, "Fitness gained per synapse under 0.05.", ge=0)
     start: str | None = setting(None, "A run folder or champion file to start from.")
+    operators: str | None = setting(None, "A record of the operators= given in Python.")
     checkpoint_seconds: float = setting(5.0, "Time between checkpoints.", ge=0)
 
 
@@ -55,6 +57,7 @@ class Settings:
     encoding: BaseEncoding
     algorithm: Algorithm
     run: RunSettings
+    operators: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # DEAP's, by name.
 
     @property
     def ports(self) -> tuple[Port, ...]:
