@@ -59,6 +59,16 @@ class SOCE(NeuronEncoding):
             networks.append(Networks(weights, port, ids, limit=1.0, scale=self.weight_limit))
         return networks
 
+    def with_every_neuron(self, genomes: Array, ports: Ports) -> Array:
+        """Return genomes that act the same, but whose networks keep synapses from dead neurons."""
+        layout, revived = self.layout(ports), genomes.copy()
+        genome, neuron = np.nonzero(self.levels(genomes, ports) == 0)
+        fan_in = layout.fan_in[neuron]
+        dead = self.dead_range * fan_in
+        revived[genome, neuron] = 2 * (1 + dead) / (fan_in + dead) - 1  # One parameter,
+        revived[genome, layout.neurons + layout.first_synapse[neuron]] = 0  # which is zero.
+        return revived
+
     def mutate(self, genomes: Array, ports: Ports, rng: Generator) -> None:
         _, fan_in, first_synapse = self.layout(ports)
         rule = self.mutation_rule()
