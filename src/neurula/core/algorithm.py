@@ -40,6 +40,7 @@ class Algorithm(Plugin):
     | `pick(genomes, fitness, count)` | returns row numbers of parents, if `equip` registered it |
     | `rng` | the generation's NumPy generator, and the only randomness to use |
     | `genes` | the length of a genome |
+    | `seeded` | whether the first generation's samples are `run.start`'s genome, then mutants |
     | `generation` | its number, from 1 |
     | `noisy` | whether a genome's fitness differs between generations |
     | `stage` | grows when training lengthens; fitness compares only within a stage |
@@ -68,6 +69,10 @@ class Algorithm(Plugin):
     def batch(self, genes: int) -> int:
         """Return the most genomes that one generation scores, for the memory check."""
         return getattr(self, "population", None) or 1
+
+    def next_batch(self, state: State) -> int | None:
+        """Return how many genomes the next generation scores, if it may be more than the last."""
+        return None
 
 
 def check_state(state: State, algorithm: str) -> None:

@@ -29,7 +29,7 @@ class Progress(NamedTuple):
     steps: int = 0
     failures: int = 0
     stage: int = 0
-    batch: int = 0  # The evaluations of the last generation.
+    batch: int = 0  # The evaluations that the next generation is expected to take.
     seconds: float = 0.0
     state: State | None = None
     standing: Standing = Standing()
@@ -153,7 +153,7 @@ class Search:
             before.steps + objective.steps,
             before.failures + objective.failures,
             objective.stage,
-            objective.evaluations,
+            settings.algorithm.next_batch(state) or objective.evaluations,
             working_clock() - origin,
             state,
             standing,
@@ -176,9 +176,10 @@ class Search:
         toolbox, rng = Toolbox(), np.random.default_rng(0)
         toolbox.rng, toolbox.noisy = rng, self._objective.noisy
         genes = toolbox.genes = encoding.genes(ports)
+        toolbox.seeded = self.settings.run.start is not None
 
         def sample(count: int) -> Array:
-            if toolbox.generation > 1 or self.settings.run.start is None:
+            if toolbox.generation > 1 or not toolbox.seeded:
                 return as_genomes(encoding.sample(count, ports, rng), genes)
             genomes = np.tile(starting_genome(self.settings), (count, 1))
             toolbox.vary(genomes[1:])
@@ -205,6 +206,6 @@ def starting_genome(settings: Settings) -> Array:
     if (champion.encoding["name"], len(champion.genome)) != (encoding.name, genes):
         raise InputError(
             f"run.start names a {champion.encoding['name']} champion of {len(champion.genome)} "
-            f"genes, but this run needs a {encoding.name} one of {genes}. Use its encoding settings."
+            f"genes, but this run needs a {encoding.name} one of {genes}. Use its settings."
         )
     return champion.genome
