@@ -117,12 +117,12 @@ def test_sampled_error_bars_cover_the_truth_as_often_as_they_should():
         return (live * costs).max(axis=1, keepdims=True) * luck
 
     game = Game(players=20, payoff=dearest)
-    runs = [game.analyse(episodes=20, orderings=200, seed=seed) for seed in range(40)]
+    runs = [game.analyse(episodes=20, orderings=200, seed=seed) for seed in range(150)]
     for found in runs:
         assert found.values.sum() == pytest.approx(found.intact - found.lesioned)
     misses = np.array([found.values - truth for found in runs])
     assert 0.8 < np.std(misses / [found.errors for found in runs]) < 1.25
-    assert (abs(misses.mean(axis=0)) < 3.5 * misses.std(axis=0) / math.sqrt(40)).all()
+    assert (abs(misses.mean(axis=0)) < 3.5 * misses.std(axis=0) / math.sqrt(150)).all()
 
 
 @pytest.mark.parametrize(
