@@ -6,7 +6,7 @@ from neurula.core.block import Block
 from neurula.core.compiled_task import Rules
 from neurula.core.jit import inline
 from neurula.core.randomness import random_bits, symmetric
-from neurula.core.simd import Vector, load, store, where
+from neurula.core.simd import LANES, Vector, bits, load, loader, store, where
 from neurula.core.vector_math import clip, sin_cos
 
 # Rows of `block.reals`.
@@ -14,6 +14,7 @@ X, VELOCITY, LONG_ANGLE, LONG_SPIN, SHORT_ANGLE, SHORT_SPIN = range(6)
 UNITS = (4.8, 2.0, 0.52, 2.0, 0.52, 2.0)  # An observation is the state in these units.
 OBSERVATION_LIMIT = 16.0
 _PER_UNIT = tuple(1 / unit for unit in UNITS)
+_load_half = loader(LANES // 2)
 
 State = tuple[Vector, Vector, Vector, Vector, Vector, Vector]
 
@@ -107,28 +108,37 @@ def _runge_kutta(cart: Any, state: State, force: Vector) -> State:
 
 
 @inline
-def step(cart: Any, block: Block) -> None:
-    reals, running = block.reals, load(block.running, 0) != 0
+def _step_half(cart: Any, block: Block, half: int, running: Vector) -> None:
+    """Step one half of the lanes. Counted in half rows, row r of an array is at `2 * r + half`."""
+    reals = block.reals
     state = (
-        load(reals, X),
-        load(reals, VELOCITY),
+        _load_half(reals, 2 * X + half),
+        _load_half(reals, 2 * VELOCITY + half),
         # Idle lanes stay upright, since one fallen pole would slow every lane's sine and cosine.
-        where(running, load(reals, LONG_ANGLE), 0),
-        where(running, load(reals, LONG_SPIN), 0),
-        where(running, load(reals, SHORT_ANGLE), 0),
-        where(running, load(reals, SHORT_SPIN), 0),
+        where(running, _load_half(reals, 2 * LONG_ANGLE + half), 0),
+        where(running, _load_half(reals, 2 * LONG_SPIN + half), 0),
+        where(running, _load_half(reals, 2 * SHORT_ANGLE + half), 0),
+        where(running, _load_half(reals, 2 * SHORT_SPIN + half), 0),
     )
-    force = cart["max_force"] * load(block.actions, 0)
+    force = cart["max_force"] * _load_half(block.actions, half)
     for _ in range(2):
         state = _runge_kutta(cart, state, force)
     for row in range(6):
-        store(reals, row, state[row])
+        store(reals, 2 * row + half, state[row])
 
     balanced = abs(state[X]) <= cart["track_limit"]
     balanced &= abs(state[LONG_ANGLE]) <= cart["angle_limit"]
     balanced &= abs(state[SHORT_ANGLE]) <= cart["angle_limit"]
-    store(block.rewards, 0, balanced)
-    store(block.running, 0, running & balanced)
+    store(block.rewards, half, balanced)
+    store(block.running, half, running & balanced)
+
+
+@inline
+def step(cart: Any, block: Block) -> None:
+    for half in range(2):  # Often one pole balances on alone, and the other half can be skipped.
+        running = _load_half(block.running, half) != 0
+        if bits(running):
+            _step_half(cart, block, half, running)
 
 
 RULES = Rules(reset, observe, step, reals=6)
