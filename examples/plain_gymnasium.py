@@ -1,4 +1,4 @@
-"""Use the environments as any others: a hand-written forager, alone and then 1,000 at once."""
+"""Use the environments as any others: a simple scripted forager, alone and then 1,000 at once."""
 
 import gymnasium as gym
 import numpy as np

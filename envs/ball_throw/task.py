@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from neurula.core.arrays import Array
 from neurula.core.compiled_task import CompiledTask, Rules
 from neurula.core.networks import Port
 from neurula.core.plugin import Hints, setting
-from neurula.core.scene import Episode, Scene, checked_state
+from neurula.core.scene import Episode, checked_state
 from neurula.core.task import MAX_EPISODE_STEPS
+from neurula.envs.ball_throw import drawing
 from neurula.envs.ball_throw.hints import HINTS
 from neurula.envs.ball_throw.rules import ANGLE_LIMIT, OBSERVATION_LIMIT, RULES
 
@@ -21,6 +21,7 @@ class BallThrow(CompiledTask):
     name: ClassVar[str] = "BallThrow"
     rules: ClassVar[Rules] = RULES
     render_fps: ClassVar[int] = 50
+    draw, draw_text = drawing.draw, drawing.draw_text
 
     max_episode_steps: int = setting(10_000, "The step limit.", ge=1, le=MAX_EPISODE_STEPS)
     release_threshold: float = setting(
@@ -78,16 +79,6 @@ class BallThrow(CompiledTask):
 
     def write_state(self, episode: Episode, state: Any) -> None:
         episode.reals[:] = checked_state(state, {"theta": ANGLE_LIMIT, "omega": 1000})
-
-    def draw(self, scene: Scene) -> Array:
-        from neurula.envs.ball_throw.drawing import draw  # Pillow loads only when it is needed.
-
-        return draw(self, scene)
-
-    def draw_text(self, scene: Scene) -> str:
-        from neurula.envs.ball_throw.drawing import draw_text
-
-        return draw_text(self, scene)
 
     def hints(self) -> Hints:
         return HINTS

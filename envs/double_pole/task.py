@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from neurula.core.arrays import Array
 from neurula.core.compiled_task import CompiledTask, Rules
 from neurula.core.errors import InputError
 from neurula.core.networks import Port
 from neurula.core.plugin import Hints, setting
-from neurula.core.scene import Episode, Scene, checked_state
+from neurula.core.scene import Episode, checked_state
 from neurula.core.task import MAX_EPISODE_STEPS
+from neurula.envs.double_pole import drawing
 from neurula.envs.double_pole.hints import HINTS
 from neurula.envs.double_pole.rules import OBSERVATION_LIMIT, RULES, UNITS
 
@@ -23,6 +23,7 @@ class DoublePole(CompiledTask):
     name: ClassVar[str] = "DoublePole"
     rules: ClassVar[Rules] = RULES
     render_fps: ClassVar[int] = 50
+    draw, draw_text = drawing.draw, drawing.draw_text
 
     max_episode_steps: int = setting(
         100_000, "The step limit, and the return that solves the task.", ge=1, le=MAX_EPISODE_STEPS
@@ -112,16 +113,6 @@ class DoublePole(CompiledTask):
         names = "x", "x_dot", "theta1", "theta1_dot", "theta2", "theta2_dot"
         limits = {name: OBSERVATION_LIMIT * unit for name, unit in zip(names, UNITS, strict=True)}
         episode.reals[:] = checked_state(state, limits)
-
-    def draw(self, scene: Scene) -> Array:
-        from neurula.envs.double_pole.drawing import draw  # Pillow loads only when it is needed.
-
-        return draw(self, scene)
-
-    def draw_text(self, scene: Scene) -> str:
-        from neurula.envs.double_pole.drawing import draw_text
-
-        return draw_text(self, scene)
 
     def hints(self) -> Hints:
         return HINTS

@@ -6,17 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from neurula.core.arrays import Array
-from neurula.core.drawing import (
-    BLUE,
-    GREEN,
-    INK,
-    ORANGE,
-    PAPER,
-    PURPLE,
-    Canvas,
-    Point,
-    blend,
-)
+from neurula.core.drawing import BLUE, GREEN, INK, ORANGE, PAPER, PURPLE, Canvas, blend
 from neurula.core.scene import Episode, Scene
 from neurula.envs.foraging.rules import FOOD, HEADING, MOUTH, POISON, X, Y
 
@@ -28,7 +18,7 @@ _LARGEST_WITH_SHAPES = 100  # Past this size, an item is too small to be more th
 _ZONE, _POISON = blend(PAPER, GREEN, 0.12), blend(PAPER, PURPLE, 0.55)
 
 
-def _position(episode: Episode) -> Point:
+def _position(episode: Episode) -> tuple[int, int]:
     return int(episode.integers[X]), int(episode.integers[Y])
 
 
@@ -79,7 +69,8 @@ def draw_text(task: "Foraging", scene: Scene) -> str:
     side = task.size + 2
     characters = np.array(list(" ox#"))[scene.episode.cells.reshape(side, side)]
     for x, y in map(_position, scene.trail):
-        characters[y, x] = characters[y, x].replace(" ", ".")
+        if characters[y, x] == " ":
+            characters[y, x] = "."
     x, y = _position(scene.episode)
     characters[y, x] = "^>v<"[scene.episode.integers[HEADING]]
     rows = (" ".join(row) for row in characters[::-1])

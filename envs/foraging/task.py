@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from neurula.core.arrays import Array
 from neurula.core.compiled_task import CompiledTask, Rules
 from neurula.core.errors import InputError
 from neurula.core.networks import Port
 from neurula.core.plugin import Hints, setting
-from neurula.core.scene import Episode, Scene
+from neurula.core.scene import Episode
 from neurula.core.task import MAX_EPISODE_STEPS
+from neurula.envs.foraging import drawing
 from neurula.envs.foraging.rules import RULES
 from neurula.envs.foraging.state import read_state, write_state
 
@@ -22,6 +22,7 @@ class Foraging(CompiledTask):
     name: ClassVar[str] = "Foraging"
     rules: ClassVar[Rules] = RULES
     render_fps: ClassVar[int] = 10
+    draw, draw_text = drawing.draw, drawing.draw_text
 
     max_episode_steps: int = setting(150, "The step limit.", ge=1, le=MAX_EPISODE_STEPS)
     size: int = setting(30, "Free cells along a side of the arena.", ge=1, le=2000)
@@ -99,16 +100,6 @@ class Foraging(CompiledTask):
 
     def write_state(self, episode: Episode, state: Any) -> None:
         write_state(episode, self.size, state)
-
-    def draw(self, scene: Scene) -> Array:
-        from neurula.envs.foraging.drawing import draw  # Pillow loads only when it is needed.
-
-        return draw(self, scene)
-
-    def draw_text(self, scene: Scene) -> str:
-        from neurula.envs.foraging.drawing import draw_text
-
-        return draw_text(self, scene)
 
     def hints(self) -> Hints:
         return {

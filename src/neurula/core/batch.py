@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 
 from neurula.core.arrays import Array, aligned_zeros
-from neurula.core.batch_kernels import LEAVE, REFUSED, kernels_for
+from neurula.core.batch_kernels import LEAVE, REFUSED, SPARE, kernels_for
 from neurula.core.compiled_task import CompiledTask
 from neurula.core.errors import InputError, unknown
 from neurula.core.scene import Episode, Scene
@@ -77,9 +77,8 @@ class Batch:
         arrays = self._constants, self._memory, self._cells
         if not self.started:  # The rules step whole blocks, so spare lanes need a valid state too.
             lanes = len(self._cells) * LANES
-            padded = np.pad(keys, (0, lanes - self.count))
+            padded = np.pad(keys, (0, lanes - self.count), constant_values=SPARE)
             self._kernels.restart(*arrays, padded, np.empty(lanes * self._inputs, np.float32))
-            self._groups["running"].flat[self.count :] = 0
             self.started, keys = True, np.full(self.count, LEAVE)
         observations = np.empty(self.count * self._inputs, np.float32)
         self._kernels.restart(*arrays, keys, observations)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neurula.core.arrays import Array
-from neurula.core.block import Block
+from neurula.core.block import Block, copy_episode
 from neurula.core.compiled_task import CompiledTask, Rules
 from neurula.core.interface import CHOICE, SWITCH
 from neurula.core.jit import inline, kernel
@@ -19,7 +19,8 @@ from neurula.core.randomness import random_bits
 from neurula.core.simd import LANES, bits, float64s, int32s, load, lowest_bit, store, where
 from neurula.core.vector_math import clip
 
-FOLLOW_ON, LEAVE = -1, -2  # In place of a key: derive one from the last, or do not reset.
+# In place of a key: derive one from the last, do not reset, or fill a lane that will never play.
+FOLLOW_ON, LEAVE, SPARE = -1, -2, -3
 REFUSED = -1  # From `advance`, in place of a count.
 
 Bounds = tuple[tuple[float, float, bool], ...]  # Per action: lowest, highest, whether it is whole.
@@ -102,7 +103,9 @@ def _compile(rules: Rules, record: np.dtype[Any], inputs: int, bounds: Bounds) -
             group, first = groups[index], index * LANES
             block = _block(group, cells[index])
             for lane in range(min(LANES, len(keys) - first)):
-                if keys[first + lane] != LEAVE:
+                if keys[first + lane] == SPARE:
+                    copy_episode(block, 0, block, lane)
+                elif keys[first + lane] != LEAVE:
                     begin(constants, group, block, lane, keys[first + lane])
             report(constants, block, first, observations)
 

@@ -1,11 +1,10 @@
-"""A canvas and a palette for tasks that draw themselves."""
+"""A canvas and a palette for tasks that draw themselves. Pillow loads with the first canvas."""
 
 import functools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
 from neurula.core.arrays import Array
 
@@ -29,6 +28,8 @@ def blend(first: Colour, second: Colour, share: float) -> Colour:
 
 @functools.cache
 def _font(size: int) -> Any:
+    from PIL import ImageFont
+
     return ImageFont.load_default(size * _OVERSAMPLING)
 
 
@@ -40,6 +41,8 @@ class Canvas:
     """
 
     def __init__(self, width: int, height: int, centre: Point, span: float) -> None:
+        from PIL import Image, ImageDraw
+
         self.pixel = span / width
         self._scale = _OVERSAMPLING / self.pixel
         self._left = centre[0] - span / 2
@@ -76,6 +79,8 @@ class Canvas:
 
     def cells(self, colours: Array, low: Point, high: Point) -> None:
         """Stretch a (rows, columns, 3) uint8 array over a rectangle, with row 0 at the bottom."""
+        from PIL import Image
+
         (left, bottom), (right, top) = np.rint(self._place([low, high])).astype(int).tolist()
         size = right - left, bottom - top
         picture = Image.fromarray(colours[::-1]).resize(size, Image.Resampling.NEAREST)
