@@ -12,13 +12,13 @@ from neurula.core.arrays import Array
 from neurula.core.encoding import as_genomes, mutate_in_place
 from neurula.core.errors import InputError
 from neurula.core.jit import working_clock
-from neurula.core.randomness import Purpose, episode_seeds, reseed
+from neurula.core.randomness import reseed
 from neurula.core.workers import ONE_CORE, Workers
 from neurula.experiments import stock_operators
-from neurula.experiments.champion import Champion, Controller
+from neurula.experiments.champion import Champion
 from neurula.experiments.log import COLUMNS, Log, summarise
 from neurula.experiments.settings import Settings
-from neurula.experiments.validation import Candidates, Judge, Standing, measure
+from neurula.experiments.validation import Candidates, Judge, Standing, crown
 
 
 class Progress(NamedTuple):
@@ -107,26 +107,11 @@ class Search:
 
     def conclude(self) -> Champion:
         """Return the champion, scored on held-out episodes. This leaves `progress` as it is."""
-        objective, run, progress = self._objective, self.settings.run, self.progress
+        objective, progress = self._objective, self.progress
         objective.generation, leader = progress.generation, progress.standing.leader
         if leader is None or self.stopped != "solved":
             leader, _ = self._judge.challenge(leader, progress.finalists)
-        genomes, networks = leader.candidate
-        seeds = episode_seeds(run.seed, Purpose.HELD_OUT, run.test_episodes)
-        controllers = [
-            Controller.of(task, network, measure(task, network, seeds, target, objective.workers))
-            for task, network, target in zip(
-                objective.tasks, networks, objective.targets, strict=True
-            )
-        ]
-        return Champion(
-            controllers=tuple(controllers),
-            encoding=self.settings.tables()["encoding"],
-            genome=genomes[0],
-            neurons=int(self.settings.encoding.viable(networks)[0]),
-            seed=run.seed,
-            generation=leader.generation,
-        )
+        return crown(self.settings, objective, leader.candidate, leader.generation)
 
     def _advance(self, origin: float) -> Population:
         settings, before = self.settings, self.progress

@@ -16,8 +16,8 @@ from neurula.core.objective import Objective
 from neurula.core.randomness import Purpose, episode_seeds
 from neurula.core.task import Task
 from neurula.core.workers import Workers
-from neurula.experiments.champion import Score
-from neurula.experiments.settings import RunSettings
+from neurula.experiments.champion import Champion, Controller, Score
+from neurula.experiments.settings import RunSettings, Settings
 
 CANDIDATES = 4  # How many of a generation's fittest are validated.
 _SCREENING_SHARE = 8  # They first play one in this many of the episodes, and only the best goes on.
@@ -142,3 +142,23 @@ def measure(
     returns = task.run(network, seeds, task.max_episode_steps, workers)[0][0]
     mean = float(returns.mean()) if np.isfinite(returns).all() else math.nan
     return Score(mean, standard_error(returns), len(seeds), task.scale, target)
+
+
+def crown(
+    settings: Settings, objective: Objective, candidate: Candidates, generation: int
+) -> Champion:
+    """Return one candidate as a champion, scored on held-out episodes."""
+    (genomes, networks), run = candidate, settings.run
+    seeds = episode_seeds(run.seed, Purpose.HELD_OUT, run.test_episodes)
+    controllers = [
+        Controller.of(task, network, measure(task, network, seeds, target, objective.workers))
+        for task, network, target in zip(objective.tasks, networks, objective.targets, strict=True)
+    ]
+    return Champion(
+        controllers=tuple(controllers),
+        encoding=settings.tables()["encoding"],
+        genome=genomes[0],
+        neurons=int(settings.encoding.viable(networks)[0]),
+        seed=run.seed,
+        generation=generation,
+    )
