@@ -83,3 +83,12 @@ def to_genomes(individuals: Sequence[Any], genes: int, source: str = "An individ
         gene = np.isnan(genomes).any(axis=0).argmax()
         raise InputError(f"{source} has NaN as gene {gene}. Check the operator that made it.")
     return genomes.clip(-MAX_GENE, MAX_GENE).astype(np.float32)
+
+
+def overwrite(individual: Any, genome: Array) -> Any:
+    """Put a genome into an individual of any of DEAP's kinds: a list, an array or a NumPy array."""
+    if isinstance(individual, array.array | np.ndarray):
+        np.asarray(individual)[:] = genome
+    else:
+        individual[:] = genome.tolist()
+    return individual
