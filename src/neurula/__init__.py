@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from neurula.experiments.evolve import resume as resume
     from neurula.experiments.result import Result as Result
     from neurula.experiments.study import study as study
+    from neurula.experiments.study_result import Study as Study
     from neurula.experiments.toolbox import make_toolbox as make_toolbox
 else:  # Hidden from type checkers, or every misspelt name would pass.
     _HOMES = {
@@ -52,6 +53,7 @@ else:  # Hidden from type checkers, or every misspelt name would pass.
         "resume": "experiments.evolve",
         "Result": "experiments.result",
         "study": "experiments.study",
+        "Study": "experiments.study_result",
         "make_toolbox": "experiments.toolbox",
     }
     __all__ = sorted(_HOMES)

@@ -29,6 +29,23 @@ def split_pair(option: str, pair: str) -> tuple[str, str]:
     return key.strip(), value
 
 
+def parse_sweeps(pairs: Sequence[str] | None) -> dict[str, list[Any]]:
+    """Return the values of each `KEY=A,B,C`. A comma in brackets or quotes does not part them."""
+    from neurula.experiments.tables import parse_value
+
+    sweep: dict[str, list[Any]] = {}
+    for key, text in (split_pair("--sweep", pair) for pair in pairs or ()):
+        if key in sweep:
+            raise InputError(f"--sweep names {key} twice. Give its values once, as in {key}=A,B,C.")
+        as_array = parse_value(f"[{text}]")
+        if not isinstance(as_array, list) and not all(map(str.strip, text.split(","))):
+            raise InputError(f"--sweep {key}={text} has an empty value. Write {key}=A,B,C.")
+        sweep[key] = (
+            as_array if isinstance(as_array, list) else [*map(parse_value, text.split(","))]
+        )
+    return sweep
+
+
 def parse_sets(pairs: Sequence[str] | None) -> dict[str, Any]:
     from neurula.experiments.tables import parse_value
 

@@ -1,7 +1,9 @@
 """What the commands print. Results go to standard output, and all else to standard error."""
 
 import json
+import math
 import shlex
+import statistics
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from neurula.experiments.champion import Score
     from neurula.experiments.result import Result
+    from neurula.experiments.study_result import Study
 
+_MAX_RUN_LINES = 30
 _REASONS = {
     "solved": "solved on validation",
     "generations": "all generations done",
@@ -60,7 +64,55 @@ def print_summary(result: "Result") -> None:
     )
     if result.out is not None:
         folder = quote(result.out)
-        print(f"Files: {result.out}\nNext:")
-        print(f"  neurula replay {folder}              watch it")
-        print(f"  neurula analyze {folder}             see what each neuron does")
-        print(f"  neurula export {folder} --format c   take it with you")
+        print(f"Files: {result.out}")
+        _print_next(
+            (f"replay {folder}", "watch it"),
+            (f"analyze {folder}", "see what each neuron does"),
+            (f"export {folder} --format c", "take it with you"),
+        )
+
+
+def print_study(study: "Study") -> None:
+    """Print a line per condition, or a line per run if there is only one condition."""
+    groups = {
+        label: [row for row in study.table if row["condition"] == label] for label in study.results
+    }
+    if len(groups) == 1:
+        each = {f"seed {row['seed']}": [row] for row in study.table}
+        groups = {**(each if len(each) <= _MAX_RUN_LINES else {}), "all": study.table}
+    lines = [("", "runs", "score", "range", "solved", "neurons", "evaluations", "seconds")]
+    for label, rows in groups.items():
+        scores = [-math.inf if row["score"] is None else row["score"] for row in rows]
+        solved = [row["solved"] for row in rows]
+        neurons, evaluations, seconds = (
+            statistics.median(row[key] for row in rows)
+            for key in ("neurons", "evaluations", "seconds")
+        )
+        lines.append(
+            (
+                label,
+                str(len(rows)),
+                f"{statistics.median(scores):,.3f}",
+                f"{min(scores):,.3f} to {max(scores):,.3f}" if len(rows) > 1 else "",
+                "-" if None in solved else f"{sum(solved)}/{len(rows)}",
+                f"{neurons:g}",
+                f"{evaluations:,.0f}",
+                f"{seconds:.1f}",
+            )
+        )
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for label, *cells in lines:
+        print(label.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
+    print("Figures are medians over runs. Scores are on unseen episodes.")
+    if study.out is not None:
+        best = max(study.table, key=lambda row: -math.inf if row["score"] is None else row["score"])
+        print(f"Files: {study.out}, with a row per run in runs.csv")
+        _print_next(
+            (f"compare {quote(study.out)}", "curves, intervals and tests"),
+            (f"analyze {quote(best['out'])}", "the run that scored highest"),
+        )
+
+
+def _print_next(*commands: tuple[str, str]) -> None:
+    width = max(len(command) for command, _ in commands)
+    print("Next:", *(f"  neurula {run:{width}}   # {why}" for run, why in commands), sep="\n")

@@ -2,19 +2,28 @@
 
 import contextlib
 import itertools
-import re
+import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from neurula.cli.options import Cluster, Folder, Json, Sets, TasksAgain, Workers, parse_sets
-from neurula.cli.output import print_json, print_summary, quote, say, score_line
+from neurula.cli.options import (
+    Cluster,
+    Folder,
+    Json,
+    Sets,
+    TasksAgain,
+    Workers,
+    parse_sets,
+    parse_sweeps,
+)
+from neurula.cli.output import print_json, print_study, print_summary, score_line
 
 if TYPE_CHECKING:
     from neurula.experiments.result import Result
-    from neurula.experiments.settings import Settings
+    from neurula.experiments.study_result import Study
 
 
 def evolve(
@@ -37,16 +46,24 @@ def evolve(
     config: Annotated[Path | None, Option(metavar="FILE.toml", help="A file of settings.")] = None,
     sets: Sets = None,
     start: Annotated[Path | None, Option(metavar="DIR", help="A champion to start from.")] = None,
+    runs: Annotated[int | None, Option(help="A study of so many seeds, from --seed up.")] = None,
+    sweeps: Annotated[
+        list[str] | None,
+        Option("--sweep", metavar="SECTION.KEY=A,B,C", help="A study of every combination."),
+    ] = None,
     workers: Workers = None,
     cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
     """Evolve a controller for a task, or one genome for several."""
-    from neurula.experiments.evolve import run_new
-    from neurula.experiments.resolve import resolve
+    from neurula.experiments.conditions import expand
+    from neurula.experiments.evolve import run_alone
+    from neurula.experiments.study import plan_conditions, run_study
 
-    settings = resolve(
-        tasks or None,
+    conditions = plan_conditions(
+        1 if runs is None else runs,
+        expand(parse_sweeps(sweeps), None),
+        task=tasks or None,
         encoding=encoding,
         algorithm=algorithm,
         preset=preset,
@@ -56,9 +73,16 @@ def evolve(
         seed=seed,
         start=None if start is None else str(start),
     )
-    out = out or _new_folder(settings)
-    with _resumable(out):
-        _report(run_new(settings, out, workers=workers, cluster=cluster, progress=True), as_json)
+    settings = next(iter(conditions.values())).settings
+    is_study = bool(sweeps) or (runs or 1) > 1
+    words = [*(task.short_name for task in settings.tasks), settings.encoding.name]
+    with _folder(out, [*words[:-1], "study"] if is_study else words) as path:
+        shared = path, False, None, workers, cluster, True
+        if is_study:
+            outcome: Any = run_study(conditions, *shared, _print_run if as_json else None)
+        else:
+            outcome = run_alone(settings, *shared)
+    _report(outcome, as_json)
 
 
 def resume(
@@ -70,20 +94,20 @@ def resume(
     cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
-    """Continue an interrupted run, or extend a finished one."""
+    """Continue an interrupted run or study, or extend a finished one."""
     from neurula.experiments import evolve
 
-    with _resumable(folder):
-        result = evolve.resume(
-            folder,
-            generations=generations,
-            settings=parse_sets(sets),
-            task=tasks or None,
-            workers=workers,
-            cluster=cluster,
-            progress=True,
-        )
-    _report(result, as_json)
+    outcome = evolve.resume(
+        folder,
+        generations=generations,
+        settings=parse_sets(sets),
+        task=tasks or None,
+        workers=workers,
+        cluster=cluster,
+        progress=True,
+        report=_print_run if as_json else None,
+    )
+    _report(outcome, as_json)
 
 
 def evaluate(
@@ -131,26 +155,39 @@ def evaluate(
     )
 
 
-def _report(result: "Result", as_json: bool) -> None:
-    if as_json:
-        print_json(result.summary())
+def _print_run(label: str, result: "Result") -> None:
+    from neurula.experiments.conditions import ONLY_CONDITION
+
+    print_json({**result.summary(), **({} if label == ONLY_CONDITION else {"condition": label})})
+
+
+def _report(outcome: "Result | Study", as_json: bool) -> None:
+    from neurula.experiments.study_result import Study
+
+    if isinstance(outcome, Study):
+        if not as_json:  # Each line was printed as its run ended.
+            print_study(outcome)
+    elif as_json:
+        print_json(outcome.summary())
     else:
-        print_summary(result)
-
-
-def _new_folder(settings: "Settings") -> Path:
-    words = [*(task.short_name for task in settings.tasks), settings.encoding.name]
-    stem = re.sub(r"[^\w.-]+", "-", "-".join(words).lower())
-    paths = (Path("runs", f"{stem}-{number}") for number in itertools.count(1))
-    return next(path for path in paths if not path.exists())
+        print_summary(outcome)
 
 
 @contextlib.contextmanager
-def _resumable(folder: Path) -> Iterator[None]:
-    """Say how to go on if the run is cut short."""
-    advice = f"Continue with: neurula resume {quote(folder)}"
+def _folder(out: Path | None, words: list[str]) -> Iterator[Path]:
+    """Give `out`, or a new folder under runs/. Making it is what claims its name."""
+    from neurula.experiments.files import slug, writing
+
+    if out is not None:
+        yield out
+        return
+    for number in itertools.count(1):
+        path = Path("runs", f"{slug('-'.join(words)) or 'run'}-{number}")
+        with writing(path), contextlib.suppress(FileExistsError):
+            path.mkdir(parents=True)
+            break
     try:
-        yield
-    except KeyboardInterrupt:
-        say("Interrupted.", *[advice] * folder.exists())
-        raise SystemExit(130) from None
+        yield path
+    finally:
+        with contextlib.suppress(OSError):
+            os.removedirs(path)  # Only if nothing was written.

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,8 @@ from neurula.experiments.files import check_format, reading, write_text
 from neurula.experiments.saved_spaces import space_from_json, space_to_json
 
 FILE_NAME, VERSION = "champion.json", 1
+ANCESTOR = "start.json"  # A copy of the champion that a run started from.
+PREVIOUS = "previous-champion.json"  # The champion of a finished run, while it is being extended.
 _CONTROL_KINDS = ("bounded", "unbounded", "switch", "choice", "whole")
 
 
@@ -139,7 +142,9 @@ class Champion:
                 f"Name one run, such as {inside[0].parent}." if inside else "Name a run folder."
             )
             if (Path(source) / "checkpoint.npz").exists():
-                advice = f"Finish the run with: neurula resume {source}"
+                advice = f"Finish the run with: neurula resume {shlex.quote(str(source))}"
+            if (Path(source) / PREVIOUS).exists():
+                advice += f"\nIts champion from before it was extended is {Path(source) / PREVIOUS}"
             raise InputError(f"{source} has no {FILE_NAME}. {advice}")
         with reading(path):
             saved = json.loads(path.read_bytes())

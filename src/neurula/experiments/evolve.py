@@ -1,9 +1,6 @@
 """`evolve` and `resume`: one run, with its folder, its progress bar and its interruptions."""
 
-import contextlib
 import os
-import time
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,19 +8,21 @@ from typing import Any
 from neurula.core.errors import InputError
 from neurula.core.plugin import Hints
 from neurula.experiments.display import describe, progress_bar, share_done
-from neurula.experiments.folder import CONFIG, RunFolder, check_unused, locked
-from neurula.experiments.interrupts import sigterm_interrupts, uninterrupted
+from neurula.experiments.folder import CONFIG, STUDY
+from neurula.experiments.interrupts import sigterm_interrupts
 from neurula.experiments.pools import open_workers
 from neurula.experiments.resolve import resolve
 from neurula.experiments.result import Result
-from neurula.experiments.search import Callback, Search, starting_genome
-from neurula.experiments.settings import BUDGETS, Settings
+from neurula.experiments.resuming import resumed
+from neurula.experiments.run import open_run, warn_of_failures
+from neurula.experiments.search import Callback
+from neurula.experiments.settings import Settings
 from neurula.experiments.stock_operators import Operators, with_operators
+from neurula.experiments.study import Report, run_study, saved_conditions
 from neurula.experiments.tables import merge, nest, read_toml
 
 PathLike = str | os.PathLike[str]
 _REFRESH_SECONDS = 0.2
-_MAX_SAVING_SHARE = 0.02  # Of a run's time. A huge population is saved less often.
 
 
 def evolve(
@@ -76,30 +75,8 @@ def evolve(
         target=target,
         start=None if start is None else os.fspath(start),
     )
-    return run_new(with_operators(resolved, operators), out, callback, workers, cluster, progress)
-
-
-def run_new(
-    settings: Settings,
-    out: PathLike | None,
-    callback: Callback | None = None,
-    workers: int | None = None,
-    cluster: str | None = None,
-    progress: bool = False,
-) -> Result:
-    """Run resolved settings from the first generation."""
-    if settings.run.start is not None:
-        starting_genome(settings)  # Refuse a champion that does not fit before writing anything.
-    folder = None if out is None else RunFolder(out)
-    if folder:
-        check_unused(folder.path)
-    with contextlib.ExitStack() as stack:
-        pool = stack.enter_context(open_workers(workers, cluster))
-        settings = settings.calibrated()
-        if folder:
-            stack.enter_context(locked(folder.path))
-            folder.create(settings)
-        return _drive(Search(settings, None, pool, callback), folder, progress)
+    resolved, path = with_operators(resolved, operators), None if out is None else Path(out)
+    return run_alone(resolved, path, False, callback, workers, cluster, progress)
 
 
 def resume(
@@ -115,83 +92,46 @@ def resume(
     workers: int | None = None,
     cluster: str | None = None,
     progress: bool = False,
-) -> Result:
-    """Continue a run from its checkpoint, exactly as if it had never stopped.
+    report: Report | None = None,
+) -> Any:
+    """Continue a run or a study, exactly as if it had never stopped. Return a `Result` or `Study`.
 
     `generations` is the new total. It, or any budget in `settings`, replaces all the old budgets.
     Give `task`, `encoding` or `algorithm` again if it is not an installed, registered one,
-    and `operators` again if the run had any.
+    and `operators` again if the run had any. `report` is as for `study`.
     """
-    run = RunFolder(folder)
-    if not (run.path / CONFIG).is_file():
-        raise InputError(f"{folder} is not a run folder: it has no {CONFIG}.")
-    with locked(run.path), open_workers(workers, cluster) as pool:
-        resolved = resumed_settings(run.path, generations, settings, task, encoding, algorithm)
-        resolved = with_operators(resolved, operators)
-        saved, log = run.restore(resolved)
-        search = Search(resolved, saved, pool, callback)
-        search.log = log
-        return _drive(search, run, progress)
-
-
-def resumed_settings(
-    folder: Path,
-    generations: int | None = None,
-    settings: Mapping[str, Any] | None = None,
-    task: Any = None,
-    encoding: Any = None,
-    algorithm: Any = None,
-) -> Settings:
-    """Return a folder's settings, with the user's changes."""
-    changes = merge({"run": {}}, nest(settings))
+    path, again = Path(folder), (task, encoding, algorithm)
+    changes = nest(settings)
     if generations is not None:
-        changes["run"]["generations"] = generations
-    if changes["run"].keys() & BUDGETS:
-        changes["run"] = {**dict.fromkeys(BUDGETS), **changes["run"]}
-    tables = read_toml(folder / CONFIG)
-    start = tables.get("run", {}).pop("start", None)  # Its champion may be gone by now.
-    resolved = resolve(
-        task, encoding=encoding, algorithm=algorithm, config=tables, settings=changes
-    )
-    return resolved.with_run(start=start)
+        changes = merge(changes, {"run": {"generations": generations}})
+    if (path / STUDY).is_file():
+        conditions = saved_conditions(path, changes, *again, operators)
+        return run_study(conditions, path, True, callback, workers, cluster, progress, report)
+    if not (path / CONFIG).is_file():
+        raise InputError(f"{folder} is not a run or a study: it has no {CONFIG} or {STUDY}.")
+    resolved = with_operators(resumed(path, read_toml(path / CONFIG), changes, *again), operators)
+    return run_alone(resolved, path, True, callback, workers, cluster, progress)
 
 
-def _drive(search: Search, folder: RunFolder | None, visible: bool) -> Result:
-    settings = search.settings
+def run_alone(
+    settings: Settings,
+    out: Path | None,
+    reuse: bool = False,
+    callback: Callback | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: bool = False,
+) -> Result:
+    """Do one run on all the workers: a new one or, with `reuse`, the rest of the one in `out`."""
     title = " + ".join(task.short_name for task in settings.tasks)
-
-    def save() -> float:
-        """Save, and return when to do so next."""
-        began = time.monotonic()
-        if folder:
-            with uninterrupted():
-                folder.save(search.progress, search.log)
-        now = time.monotonic()
-        interval = settings.run.checkpoint_seconds
-        return now + (interval and max(interval, (now - began) / _MAX_SAVING_SHARE))
-
-    with sigterm_interrupts(), progress_bar(title, visible) as show:
-        due = time.monotonic() + settings.run.checkpoint_seconds
-        try:
-            while not search.stopped:
-                search.run(min(_REFRESH_SECONDS, settings.run.checkpoint_seconds))
-                show(share_done(settings, search.progress), describe(settings, search.progress))
-                if time.monotonic() >= due:
-                    due = save()
-        finally:  # Also after Ctrl-C, or an error in the user's own code.
-            save()
-        champion = search.conclude()
-    if folder:
-        folder.finish(champion)
-    warn_of_failures(search.progress.failures, search.progress.evaluations)
-    path = folder.path if folder else None
-    return Result(champion, search.log, settings.tables(), path, search.stopped, settings)
-
-
-def warn_of_failures(failures: int, evaluations: int) -> None:
-    if failures:
-        warnings.warn(
-            f"{failures:,} of {evaluations:,} scores were NaN or infinite, and were ranked last.",
-            RuntimeWarning,
-            stacklevel=4,
-        )
+    with (
+        sigterm_interrupts(),
+        open_workers(workers, cluster) as pool,
+        open_run(settings.calibrated(), out, reuse=reuse, advise=True) as run,
+        progress_bar(title, progress) as show,
+    ):
+        while run.result is None:
+            run.work(_REFRESH_SECONDS, pool, callback)
+            show(share_done(settings, run.progress), describe(settings, run.progress))
+    warn_of_failures([run.result])
+    return run.result

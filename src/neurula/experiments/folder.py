@@ -5,6 +5,7 @@ import csv
 import io
 import itertools
 import os
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,99 +14,144 @@ import filelock
 import numpy as np
 
 from neurula.core.errors import InputError
-from neurula.experiments import champion
+from neurula.experiments.champion import ANCESTOR, FILE_NAME, PREVIOUS, Champion
 from neurula.experiments.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
-from neurula.experiments.files import reading, write_text
+from neurula.experiments.files import reading, write_text, writing
 from neurula.experiments.log import COLUMNS, Log
-from neurula.experiments.search import Progress
-from neurula.experiments.settings import BUDGETS, Settings
-from neurula.experiments.tables import flatten, to_toml
+from neurula.experiments.resuming import check_not_past, check_unchanged
+from neurula.experiments.search import Progress, stop_reason
+from neurula.experiments.settings import Settings
+from neurula.experiments.snapshots import FOLDER, Snapshot, remove_snapshots_after, write_snapshot
+from neurula.experiments.tables import to_toml
 
-CONFIG, LOG, CHECKPOINT, CHAMPION = "config.toml", "log.csv", "checkpoint.npz", champion.FILE_NAME
-STUDY = "study.toml"
+CONFIG, LOG, CHECKPOINT, CHAMPION = "config.toml", "log.csv", "checkpoint.npz", FILE_NAME
+STUDY = "study.json"
 _LOCK = ".lock"
-# These say when to stop or save. Changing them cannot alter a generation.
-FREE_ON_RESUME = {f"run.{key}" for key in (*BUDGETS, "checkpoint_seconds", "test_episodes")}
 
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Make a folder if need be, and keep other writers out of it."""
+    """Keep other writers out of a folder. One that this makes, and that stays empty, goes again."""
     lock = filelock.FileLock(path / _LOCK, blocking=False)
     try:
+        made = [folder for folder in (path, *path.parents) if not folder.exists()]
         path.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except filelock.Timeout:
         raise InputError(
             f"Another process is writing to {path}. Wait for it, or stop it."
         ) from None
+    except FileExistsError:
+        raise InputError(f"{path} is a file. Name a folder.") from None
     except OSError as error:
         raise InputError(f"Cannot write to the folder {path}: {error.strerror}.") from None
     try:
         yield
     finally:
+        with contextlib.suppress(OSError):
+            if not _contents(path):
+                (path / _LOCK).unlink()
         lock.release()
+        with contextlib.suppress(OSError):
+            for folder in made:
+                folder.rmdir()
 
 
-def check_unused(path: Path) -> None:
-    """Raise if writing a run or a study here would overwrite something."""
-    for name in (CONFIG, LOG, CHECKPOINT, CHAMPION, STUDY):
-        if (path / name).exists():
+def check_unused(path: Path, *, empty: bool = False) -> None:
+    """Raise if a run here would overwrite something or, with `empty`, if anything is here."""
+    names = _contents(path)
+    if STUDY in names or CHECKPOINT in names:
+        raise InputError(
+            f"{path} already holds a {'study' if STUDY in names else 'run'}, and is never "
+            f"overwritten. Choose another --out, or continue it with: neurula resume "
+            f"{shlex.quote(str(path))}"
+        )
+    for name in names:
+        if empty or name in (CONFIG, LOG, CHAMPION, ANCESTOR, PREVIOUS, FOLDER):
             raise InputError(
-                f"{path} already holds a run ({name}), and is never overwritten. Choose another "
-                f"--out, or continue it with: neurula resume {path}"
+                f"{path} already holds {name}, and is never overwritten. Choose another --out."
             )
 
 
 class RunFolder:
-    """Call `create` or `restore`, then `save` as the run goes. Hold `locked(path)` meanwhile."""
+    """Call `create` or `restore`, then `save` as the run goes. Hold `locked(path)` meanwhile.
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
+    Whenever the folder has a champion, that is the champion of its log and its checkpoint.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self._rows_saved = self._log_bytes = 0
         self._tables: dict[str, Any] = {}
+        self._saved_tables: dict[str, Any] = {}
 
-    def create(self, settings: Settings) -> None:
+    def create(self, settings: Settings) -> tuple[Progress, Log]:
         check_unused(self.path)
         self._write_config(settings)
+        if settings.ancestor:
+            settings.ancestor.save(self.path / ANCESTOR)
+        return Progress(), Log()
 
     def restore(self, settings: Settings) -> tuple[Progress, Log]:
         """Return the last checkpoint and the log up to it, and record the new budgets."""
         progress, log = Progress(), Log()
         if (self.path / CHECKPOINT).exists():
-            progress, tables = read_checkpoint(self.path / CHECKPOINT)
-            _check_unchanged(tables, settings.tables())
+            progress, self._saved_tables = read_checkpoint(self.path / CHECKPOINT)
+            check_unchanged(self._saved_tables, settings)
+            check_not_past(self.path, progress, settings.run)
             log, self._log_bytes = _read_log(self.path / LOG, progress.generation)
-        elif (self.path / CHAMPION).exists():
+        elif (self.path / CHAMPION).exists() or (self.path / PREVIOUS).exists():
             raise InputError(
                 f"{self.path} has no {CHECKPOINT}, so it cannot be resumed. To go on from its "
-                f"champion, use: neurula evolve --start {self.path}"
+                f"champion, use: neurula evolve --start {shlex.quote(str(self.path))}"
             )
         self._rows_saved = progress.generation
+        with writing(self.path):
+            remove_snapshots_after(self.path, progress.generation)
+            if (self.path / CHAMPION).exists() and not stop_reason(settings.run, progress):
+                (self.path / CHAMPION).replace(self.path / PREVIOUS)
         self._write_config(settings)
         return progress, log
 
-    def save(self, progress: Progress, log: Log) -> None:
-        """Append the new rows, then replace the checkpoint, which says how many rows count."""
+    def discard(self) -> None:
+        """Undo `create`."""
+        for name in (CONFIG, ANCESTOR):
+            (self.path / name).unlink(missing_ok=True)
+
+    def move_snapshots(self, snapshots: dict[int, Snapshot]) -> None:
+        for generation in list(snapshots):
+            write_snapshot(self.path, generation, snapshots[generation])
+            del snapshots[generation]
+
+    def save(self, progress: Progress, log: Log, snapshots: dict[int, Snapshot]) -> None:
+        """Add the new snapshots and rows, then replace the checkpoint, which says what counts."""
         if progress.generation == self._rows_saved:
             return
-        log.truncate(progress.generation)
+        self.move_snapshots(snapshots)
         header = "" if self._rows_saved else _header(log)
-        with (self.path / LOG).open("ab") as file:
+        with writing(self.path / LOG), (self.path / LOG).open("ab") as file:
             file.truncate(self._log_bytes)  # Rows past the last checkpoint are being written again.
             added = file.write((header + log.lines(self._rows_saved)).encode())
             file.flush()
             os.fsync(file.fileno())
-        write_checkpoint(self.path / CHECKPOINT, Checkpoint(progress, self._tables))
+        self._write_checkpoint(progress)
         self._rows_saved, self._log_bytes = progress.generation, self._log_bytes + added
 
-    def finish(self, winner: champion.Champion) -> None:
-        os.truncate(self.path / LOG, self._log_bytes)
-        winner.save(self.path / CHAMPION)
+    def finish(self, progress: Progress, champion: Champion) -> None:
+        with writing(self.path / LOG):
+            os.truncate(self.path / LOG, self._log_bytes)
+        champion.save(self.path / CHAMPION)
+        if self._saved_tables != self._tables:  # New budgets, that brought no new generation.
+            self._write_checkpoint(progress)
+        (self.path / PREVIOUS).unlink(missing_ok=True)
 
     def _write_config(self, settings: Settings) -> None:
         self._tables = settings.tables()
         write_text(self.path / CONFIG, to_toml(self._tables))
+
+    def _write_checkpoint(self, progress: Progress) -> None:
+        write_checkpoint(self.path / CHECKPOINT, Checkpoint(progress, self._tables))
+        self._saved_tables = self._tables
 
 
 def read_log(folder: Path, rows: int) -> Log:
@@ -134,11 +180,6 @@ def _header(log: Log) -> str:
     return text.getvalue()
 
 
-def _check_unchanged(before: dict[str, Any], now: dict[str, Any]) -> None:
-    old, new = flatten(before), flatten(now)
-    for key in {**old, **new}:
-        if key not in FREE_ON_RESUME and old.get(key) != new.get(key):
-            raise InputError(
-                f"{key} is now {new.get(key)!r}, but the run was made with {old.get(key)!r}. A "
-                "resumed run must keep it. Put it back, or begin a new run with --start."
-            )
+def _contents(folder: Path) -> list[str]:
+    """Hidden files, such as the lock, do not count."""
+    return sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))

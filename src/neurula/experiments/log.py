@@ -43,8 +43,9 @@ class Log:
         return {name: int(value) if name in COUNTS else value for name, value in values}
 
     def extend(self, other: "Log") -> None:
-        self.columns = other.columns
-        self.values.extend(other.values)
+        if other.values:
+            self.columns = other.columns
+            self.values.extend(other.values)
 
     def truncate(self, rows: int) -> None:
         del self.values[rows * len(self.columns) :]

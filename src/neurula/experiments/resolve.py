@@ -7,14 +7,15 @@ champion to start from; the preset; the file; a plugin object's own settings; ex
 import os
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from neurula.core.errors import InputError
 from neurula.core.plugin import Hints
 from neurula.core.task import Task
-from neurula.experiments.champion import Champion
+from neurula.experiments.champion import ANCESTOR, Champion
 from neurula.experiments.plugins import find, find_task
-from neurula.experiments.settings import BUDGETS, RunSettings, Settings
+from neurula.experiments.settings import BUDGETS, DRAWN_SEEDS, RunSettings, Settings
 from neurula.experiments.tables import Tables, merge, nest, read_toml
 
 DEFAULT_ENCODING, DEFAULT_ALGORITHM, DEFAULT_GENERATIONS = "soce", "ga", 1000
@@ -28,18 +29,22 @@ def resolve(
     preset: str | Hints | None = None,
     config: str | os.PathLike[str] | Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
+    hinted: bool = True,
+    drawn_seed: int | None = None,
     **run: Any,
 ) -> Settings:
     """Return checked settings. Keywords other than the named ones are `run` settings, or None.
 
     `config` is a TOML file or its tables. Tasks that only it names must be registered ones.
+    Without `hinted`, no hints apply. `drawn_seed` is the seed if nothing else gives one.
     """
     file = nest(config) if isinstance(config, Mapping | None) else read_toml(config)
     given = {key: value for key, value in run.items() if value is not None}
     explicit = merge(nest(settings), {"run": given})
     presets = {} if preset is None else find("preset", preset)
     start = merge(file, explicit)["run"].get("start")
-    seedling = {} if start in (None, "none") else Champion.read(str(start)).tables()
+    ancestor = _ancestor(start, None if "start" in explicit["run"] else config)
+    seedling = ancestor.tables() if ancestor else {}
 
     tasks = _find_tasks(task, explicit.get("tasks") or file.get("tasks") or seedling.get("tasks"))
     names = [short_name(task) for task in tasks]
@@ -64,6 +69,8 @@ def resolve(
 
     # A task's hints may depend on its settings, so it is built once without them.
     own_hints = [_in_scope(build_task(task, []).hints(), active) for task in tasks]
+    if not hinted:
+        shared_hints, own_hints = [], [{} for _ in tasks]
     pairs = zip(tasks, own_hints, strict=True)
     built = tuple(build_task(task, [*shared_hints, own]) for task, own in pairs)
     hints = merge(*shared_hints, *own_hints)
@@ -72,10 +79,20 @@ def resolve(
         below = [layer.get(plugin.section, {}) for layer in (hints, *saved)]
         return build_plugin(plugin, below, explicit.get(plugin.section, {}), without="name")
 
-    run_settings = _run_settings(hints.get("run", {}), merge(*saved, explicit)["run"])
-    resolved = Settings(built, build(encoding), build(algorithm), run_settings)
+    seed = secrets.randbelow(DRAWN_SEEDS) if drawn_seed is None else drawn_seed
+    run_hints = {"seed": seed, **hints.get("run", {})}
+    run_settings = _run_settings(run_hints, merge(*saved, explicit)["run"])
+    resolved = Settings(built, build(encoding), build(algorithm), run_settings, ancestor=ancestor)
     resolved.check()
     return resolved
+
+
+def _ancestor(start: Any, config: Any) -> Champion | None:
+    """A run folder's settings use the copy beside them: the original may have changed or gone."""
+    if start in (None, "none"):
+        return None
+    copy = None if isinstance(config, Mapping | None) else Path(config).with_name(ANCESTOR)
+    return Champion.read(copy if copy and copy.exists() else str(start))
 
 
 def _find_tasks(wanted: Any, saved: Sequence[str] | None) -> list[Any]:
@@ -146,7 +163,7 @@ def _run_settings(hints: Tables, chosen: Tables) -> RunSettings:
     """A budget that the user chose replaces the default ones, which could only cut it short."""
     if any(chosen.get(budget) not in (None, "none") for budget in BUDGETS):
         hints = {key: value for key, value in hints.items() if key not in BUDGETS}
-    run = RunSettings(**{"seed": secrets.randbelow(10**9), **hints, **chosen})
+    run = RunSettings(**{**hints, **chosen})
     if all(getattr(run, budget) is None for budget in BUDGETS):
         return run.replace(generations=DEFAULT_GENERATIONS)
     return run

@@ -1,7 +1,8 @@
 """What a finished run gives."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,9 @@ from neurula.experiments.champion import Champion, finite_or_none
 from neurula.experiments.checkpoint import read_checkpoint
 from neurula.experiments.folder import CHECKPOINT, read_log
 from neurula.experiments.log import Log
-from neurula.experiments.settings import Settings
+from neurula.experiments.search import stop_reason
+from neurula.experiments.settings import RunSettings, Settings
+from neurula.experiments.snapshots import SavedSnapshots, Snapshot
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,15 +27,20 @@ class Result:
     out: Path | None = None
     stopped: str | None = None  # "solved", "callback", or the budget that was spent.
     settings: Settings | None = None  # The live plugins, unless it was read from a folder.
+    snapshots: Mapping[int, Snapshot] = field(default_factory=dict)  # By generation.
+    failures: int = 0  # How many scores were NaN or infinite.
 
     @staticmethod
     def read(folder: str | os.PathLike[str]) -> "Result":
         """Read a finished run's folder. This builds no environment and loads no plugin."""
         path = Path(folder)
+        path = path.parent if path.is_file() else path
         champion = Champion.read(path)
-        path = path if path.is_dir() else path.parent
         progress, tables = read_checkpoint(path / CHECKPOINT)
-        return Result(champion, read_log(path, progress.generation), tables, path)
+        run = RunSettings.model_construct(**tables["run"])
+        log, stopped = read_log(path, progress.generation), stop_reason(run, progress) or "callback"
+        snapshots = SavedSnapshots(path, run.snapshot_every, progress.generation)
+        return Result(champion, log, tables, path, stopped, None, snapshots, progress.failures)
 
     @property
     def seed(self) -> int:

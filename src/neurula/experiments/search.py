@@ -10,15 +10,17 @@ from deap.base import Toolbox
 from neurula.core.algorithm import Population, State, check_state
 from neurula.core.arrays import Array
 from neurula.core.encoding import as_genomes, mutate_in_place
-from neurula.core.errors import InputError
 from neurula.core.jit import working_clock
 from neurula.core.randomness import reseed
 from neurula.core.workers import ONE_CORE, Workers
 from neurula.experiments import stock_operators
 from neurula.experiments.champion import Champion
 from neurula.experiments.log import COLUMNS, Log, summarise
-from neurula.experiments.settings import Settings
+from neurula.experiments.settings import RunSettings, Settings
+from neurula.experiments.snapshots import Snapshot, is_kept
 from neurula.experiments.validation import Candidates, Judge, Standing, crown
+
+_MAX_SNAPSHOTS_AT_ONCE = 16  # More would fill the memory, and keep Ctrl-C waiting for the disk.
 
 
 class Progress(NamedTuple):
@@ -53,9 +55,9 @@ class Generation(NamedTuple):
 Callback = Callable[[Generation], Any]
 
 
-def stop_reason(settings: Settings, progress: Progress) -> str | None:
+def stop_reason(run: RunSettings, progress: Progress) -> str | None:
     """Return "solved" or the name of the budget that is spent, or None if the run goes on."""
-    run, leader = settings.run, progress.standing.leader
+    leader = progress.standing.leader
     if leader is None:
         return None
     if run.stop_when_solved and leader.solved:
@@ -74,7 +76,7 @@ def stop_reason(settings: Settings, progress: Progress) -> str | None:
 class Search:
     """One run. `progress` is replaced whole after each generation, so it is always safe to save.
 
-    `log` gets a row for each generation that this object runs.
+    `log` and `snapshots` gather the generations that this object runs.
     """
 
     def __init__(
@@ -85,7 +87,8 @@ class Search:
         callback: Callback | None = None,
     ) -> None:
         self.settings, self.progress, self.log = settings, progress or Progress(), Log()
-        self.stopped = stop_reason(settings, self.progress)
+        self.snapshots: dict[int, Snapshot] = {}
+        self.stopped = stop_reason(settings.run, self.progress)
         self._callback = callback
         self._objective = settings.objective(workers)
         self._judge = Judge(self._objective, settings.run)
@@ -97,12 +100,14 @@ class Search:
         origin = began - self.progress.seconds
         while not self.stopped:
             population = self._advance(origin)
-            self.stopped = stop_reason(self.settings, self.progress)
+            self.stopped = stop_reason(self.settings.run, self.progress)
             if self._callback is not None:
                 generation = Generation(self.progress.generation, self.log.row(-1), population)
                 if self._callback(generation):
                     self.stopped = self.stopped or "callback"
             if origin + self.progress.seconds - began >= seconds:
+                break
+            if len(self.snapshots) >= _MAX_SNAPSHOTS_AT_ONCE and seconds < math.inf:
                 break
 
     def conclude(self) -> Champion:
@@ -153,6 +158,8 @@ class Search:
         self.log.values.extend(
             (*progress[:3], progress.seconds, standing.leader.score, *summary, *means)
         )
+        if is_kept(generation, settings.run.snapshot_every):
+            self.snapshots[generation] = Snapshot(population.genomes, population.fitness)
         self.progress = progress
         return population
 
@@ -166,7 +173,7 @@ class Search:
         def sample(count: int) -> Array:
             if toolbox.generation > 1 or not toolbox.seeded:
                 return as_genomes(encoding.sample(count, ports, rng), genes)
-            genomes = np.tile(starting_genome(self.settings), (count, 1))
+            genomes = np.tile(self.settings.starting_genome(), (count, 1))
             toolbox.vary(genomes[1:])
             return genomes
 
@@ -182,15 +189,3 @@ class Search:
         self.settings.algorithm.equip(toolbox)
         stock_operators.install(toolbox, self.settings)
         return toolbox
-
-
-def starting_genome(settings: Settings) -> Array:
-    """Return the genome of the champion that `run.start` names, if it suits these settings."""
-    champion, encoding = Champion.read(str(settings.run.start)), settings.encoding
-    genes = encoding.genes(settings.ports)
-    if (champion.encoding["name"], len(champion.genome)) != (encoding.name, genes):
-        raise InputError(
-            f"run.start names a {champion.encoding['name']} champion of {len(champion.genome)} "
-            f"genes, but this run needs a {encoding.name} one of {genes}. Use its settings."
-        )
-    return champion.genome

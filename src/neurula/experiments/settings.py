@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import psutil
+from pydantic_core import to_jsonable_python
 
 from neurula.core.algorithm import Algorithm
+from neurula.core.arrays import Array
 from neurula.core.encoding import BaseEncoding
 from neurula.core.errors import InputError
 from neurula.core.networks import Port
@@ -14,10 +16,12 @@ from neurula.core.objective import Objective
 from neurula.core.plugin import Section, setting
 from neurula.core.task import Task
 from neurula.core.workers import ONE_CORE, Workers
+from neurula.experiments.champion import Champion
 
 BUDGETS = ("generations", "max_evaluations", "max_steps", "max_seconds")
 MAX_EPISODES = 10_000_000
 MAX_SEED = 2**63 - 1  # The largest integer of TOML.
+DRAWN_SEEDS = 10**9  # A seed that we draw is short enough to type.
 
 
 class RunSettings(Section):
@@ -47,6 +51,9 @@ class RunSettings(Section):
     start: str | None = setting(None, "A run folder or champion file to start from.")
     operators: str | None = setting(None, "A record of the operators= given in Python.")
     checkpoint_seconds: float = setting(5.0, "Time between checkpoints.", ge=0)
+    snapshot_every: int | None = setting(
+        None, "Keep the first generation's genomes and fitness, and every Nth's.", ge=1
+    )
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,7 @@ class Settings:
     algorithm: Algorithm
     run: RunSettings
     operators: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # DEAP's, by name.
+    ancestor: Champion | None = None  # What `run.start` names.
 
     @property
     def ports(self) -> tuple[Port, ...]:
@@ -73,6 +81,25 @@ class Settings:
             "algorithm": {"name": self.algorithm.name, **self.algorithm.model_dump(mode="json")},
             "run": self.run.model_dump(mode="json"),
         }
+
+    def defaults(self) -> dict[str, Any]:
+        """Return the classes' own defaults, in the form of `tables`."""
+        options = {task.short_name: _defaults(task) for task in self.tasks}
+        return {
+            "task": options if len(options) > 1 else _defaults(self.tasks[0]),
+            **{part.section: _defaults(part) for part in (self.encoding, self.algorithm, self.run)},
+        }
+
+    def starting_genome(self) -> Array:
+        """Return the genome of the champion that `run.start` names, if it suits these settings."""
+        champion = self.ancestor or Champion.read(str(self.run.start))
+        name, genes = self.encoding.name, self.encoding.genes(self.ports)
+        if (champion.encoding["name"], len(champion.genome)) != (name, genes):
+            raise InputError(
+                f"run.start names a {champion.encoding['name']} champion of {len(champion.genome)} "
+                f"genes, but this run needs a {name} one of {genes}. Use its settings."
+            )
+        return champion.genome
 
     def with_run(self, **changes: Any) -> "Settings":
         return replace(self, run=self.run.replace(**changes))
@@ -99,6 +126,8 @@ class Settings:
         self.encoding.check(self.ports)
         genes = self.encoding.genes(self.ports)
         self.algorithm.check(self.encoding, genes)
+        if self.ancestor:
+            self.starting_genome()
         batch = self.algorithm.batch(genes)
         size = getattr(self.encoding, "neurons", None)
         genome = f"encoding.neurons = {size}" if size else "the encoding's size"
@@ -116,3 +145,12 @@ class Settings:
                 f"This job needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:.1f} "
                 f"GB are free. Lower {max(needs, key=needs.__getitem__)}."
             )
+
+
+def _defaults(section: Section) -> dict[str, Any]:
+    fields, saved = type(section).model_fields, section.model_dump(mode="json")
+    return {
+        key: to_jsonable_python(fields[key].get_default(call_default_factory=True), fallback=repr)
+        for key in fields.keys() & saved.keys()
+        if not fields[key].is_required()
+    }

@@ -28,7 +28,6 @@ from neurula.experiments.individuals import (
 from neurula.experiments.pools import open_workers
 from neurula.experiments.resolve import resolve
 from neurula.experiments.scorer import Scorer
-from neurula.experiments.search import starting_genome
 from neurula.experiments.settings import Settings
 from neurula.experiments.tables import merge, read_toml
 
@@ -102,7 +101,7 @@ class Breeder:
 
     def __init__(self, settings: Settings, fitness: type[Fitness]) -> None:
         self._encoding, self._ports, self._fitness = settings.encoding, settings.ports, fitness
-        self._start = None if settings.run.start is None else starting_genome(settings)
+        self._start = None if settings.run.start is None else settings.starting_genome()
         self._generator = np.random.default_rng(0)
         self.genes = self._encoding.genes(self._ports)
 
