@@ -38,13 +38,13 @@ def proportional(fitness: Array, count: int, key: int) -> Array:
         total += max(value - floor, 0.0) if best > floor else 1.0 * (value >= best)
         cumulative[index] = total
 
-    chosen = np.empty(count, np.int64)
+    chosen, draws = np.zeros(count, np.int64), np.empty(count)
     for index in range(count):
-        key, share = uniform(key)
-        low, length = 0, len(fitness)
-        while length > 1:  # Bisect to the first genome whose running total passes the draw.
-            half = length // 2
-            low += half if cumulative[low + half - 1] <= share * total else 0
-            length -= half
-        chosen[index] = low
+        key, draws[index] = uniform(key)
+    length = len(fitness)
+    while length > 1:  # Bisect for all draws at once, which leaves no branch to guess.
+        half = length // 2
+        for index in range(count):
+            chosen[index] += half * (cumulative[chosen[index] + half - 1] <= draws[index] * total)
+        length -= half
     return chosen

@@ -18,7 +18,8 @@ def level_of(gene: float, fan_in: int, leveling: Leveling) -> int:
     dead_range, fixed = leveling
     dead = dead_range * fan_in
     level = np.rint((gene + 1.0) / 2 * (fan_in + dead) - dead) if fixed < 0 else fixed
-    return int(min(max(level, 0.0), fan_in))
+    level = level if level > 0 else 0.0
+    return int(level if level < fan_in else fan_in)
 
 
 @kernel
@@ -32,12 +33,11 @@ def read_levels(genomes: Array, fan_in: Array, leveling: Leveling) -> Array:
 
 
 @inline
-def interpolate(parameters: Array, level: int, synapse: int, fan_in: int) -> float:
-    """Return weight S[j] from `level` parameters G, spread evenly over the synapses (figure 2)."""
-    position = synapse * (level - 1) / max(fan_in - 1, 1)
-    left = np.uint64(position)
-    right, share = min(left + np.uint64(1), np.uint64(level - 1)), position - left
-    return float((1 - share) * parameters[left] + share * parameters[right])
+def interpolate(parameters: Array, position: float) -> float:
+    """Return the value at a position along a neuron's K parameters G (figure 2)."""
+    left = int(position)
+    right, share = left + (left + 1 < len(parameters)), position - left
+    return float((1 - share) * parameters[np.uint64(left)] + share * parameters[np.uint64(right)])
 
 
 @kernel
@@ -74,11 +74,13 @@ def transcribe(
             level, size = levels[genome, neuron], fan_in[neuron]
             if level == 0:
                 continue
-            parameters = genomes[genome, len(fan_in) + first_synapse[neuron] :]
+            slot = len(fan_in) + first_synapse[neuron]
+            parameters = genomes[genome, slot : slot + level]
+            spacing = (level - 1) / max(size - 1, 1)  # Synapse j lies at j (K - 1) / (P - 1).
             target = weights[genome, row]
             for column in range(first):
-                target[column] = interpolate(parameters, level, column, size)
+                target[column] = interpolate(parameters, column * spacing)
             for source in range(unread, counts[genome] if size > first else 0):
                 synapse = first + kept[genome, source] - start - unread
-                target[first + source] = interpolate(parameters, level, synapse, size)
+                target[first + source] = interpolate(parameters, synapse * spacing)
     return weights, ids

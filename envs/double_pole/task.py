@@ -16,6 +16,8 @@ from neurula.envs.double_pole import drawing
 from neurula.envs.double_pole.hints import HINTS
 from neurula.envs.double_pole.rules import OBSERVATION_LIMIT, RULES, UNITS
 
+FULL_LIMIT = 100_000
+
 
 class DoublePole(CompiledTask):
     """Balance a long and a short pole on one cart, by pushing it along a track."""
@@ -25,9 +27,7 @@ class DoublePole(CompiledTask):
     render_fps: ClassVar[int] = 50
     draw, draw_text = drawing.draw, drawing.draw_text
 
-    max_episode_steps: int = setting(
-        100_000, "The step limit, and the return that solves the task.", ge=1, le=MAX_EPISODE_STEPS
-    )
+    max_episode_steps: int = setting(FULL_LIMIT, "The step limit.", ge=1, le=MAX_EPISODE_STEPS)
     velocities: bool = setting(True, "Whether velocities are observed, or only positions.")
     start_angle: float = setting(0.07, "The long pole's first angle, in radians.")
     start_noise: float = setting(
@@ -81,11 +81,11 @@ class DoublePole(CompiledTask):
 
     @property
     def threshold(self) -> float:
-        return self.max_episode_steps
+        return FULL_LIMIT  # Under a shorter limit too: balancing for less is not solving the task.
 
     @property
     def scale(self) -> float:
-        return self.max_episode_steps
+        return FULL_LIMIT
 
     @property
     def deterministic(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from neurula.core.arrays import Array
 from neurula.core.drawing import BLUE, GREEN, INK, ORANGE, PAPER, PURPLE, Canvas, blend
 from neurula.core.scene import Episode, Scene
-from neurula.envs.foraging.rules import FOOD, HEADING, MOUTH, POISON, X, Y
+from neurula.envs.foraging.rules import CONTENT, FOOD, HEADING, MOUTH, POISON, X, Y
 
 if TYPE_CHECKING:
     from neurula.envs.foraging.task import Foraging
@@ -59,7 +59,7 @@ def _draw_agent(canvas: Canvas, scene: Scene) -> None:
 def draw(task: "Foraging", scene: Scene) -> Array:
     side = task.size + 2
     canvas = Canvas(_PIXELS, _PIXELS, ((side - 1) / 2, (side - 1) / 2), task.size * 32 / 30)
-    _draw_arena(canvas, task, scene.episode.cells.reshape(side, side))
+    _draw_arena(canvas, task, scene.episode.cells.reshape(side, side) & CONTENT)
     canvas.trail([_position(past) for past in scene.trail], 3 * canvas.pixel, BLUE)
     _draw_agent(canvas, scene)
     return canvas.frame(f"step {scene.steps}", f"return {scene.total:g}")
@@ -67,7 +67,7 @@ def draw(task: "Foraging", scene: Scene) -> Array:
 
 def draw_text(task: "Foraging", scene: Scene) -> str:
     side = task.size + 2
-    characters = np.array(list(" ox#"))[scene.episode.cells.reshape(side, side)]
+    characters = np.array(list(" ox#"))[scene.episode.cells.reshape(side, side) & CONTENT]
     for x, y in map(_position, scene.trail):
         if characters[y, x] == " ":
             characters[y, x] = "."

@@ -9,7 +9,18 @@ from neurula.core.arrays import Array
 from neurula.core.errors import InputError, unknown
 from neurula.core.scene import Episode
 from neurula.core.task import MAX_EPISODE_STEPS
-from neurula.envs.foraging.rules import HEADING, NOISE, POISON, STILL_STEPS, UNDERFOOT, WEST, X, Y
+from neurula.envs.foraging.rules import (
+    AROUND,
+    CONTENT,
+    HEADING,
+    NOISE,
+    POISON,
+    STILL_STEPS,
+    WEST,
+    X,
+    Y,
+    settle,
+)
 
 
 def _grid(episode: Episode, size: int) -> Array:
@@ -19,7 +30,7 @@ def _grid(episode: Episode, size: int) -> Array:
 def read_state(episode: Episode, size: int) -> dict[str, Any]:
     agent = episode.integers.tolist()
     return {
-        "grid": _grid(episode, size).copy(),
+        "grid": _grid(episode, size) & CONTENT,
         "position": (agent[X] - 1, agent[Y] - 1),
         "heading": agent[HEADING],
         "still_steps": agent[STILL_STEPS],
@@ -60,5 +71,6 @@ def write_state(episode: Episode, size: int, state: Any) -> None:
 
     agent, (x, y) = episode.integers, parts["position"]
     _grid(episode, size)[:] = parts["grid"]
-    agent[X], agent[Y], agent[UNDERFOOT] = x + 1, y + 1, parts["grid"][y, x]
+    episode.cells[:] &= CONTENT
+    agent[[X, Y, AROUND]] = x + 1, y + 1, settle(episode.cells, size + 2, x + 1, y + 1)
     agent[[HEADING, STILL_STEPS, NOISE]] = parts["heading"], parts["still_steps"], parts["noise"]

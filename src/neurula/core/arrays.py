@@ -10,6 +10,10 @@ from neurula.core.jit import kernel
 Array = NDArray[Any]
 CACHE_LINE = 64
 
+# glibc gives large arrays back to the system when they are freed, and faulting them in again would
+# triple the cost of a generation. It keeps any smaller than the largest it has freed, up to 32 MB.
+np.empty(30_000_000, np.uint8)
+
 
 @kernel
 def aligned_zeros(size: int, dtype: Any) -> Array:

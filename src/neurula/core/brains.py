@@ -8,7 +8,7 @@ import numpy as np
 from neurula.core.arrays import Array, aligned_zeros
 from neurula.core.jit import inline, kernel
 from neurula.core.networks import Port
-from neurula.core.simd import LANES, Vector, bits, float32s, load, store
+from neurula.core.simd import LANES, Vector, bits, float32s, keep_rolled, load, store
 from neurula.core.vector_math import tanh
 
 Kind = tuple[int, int, int, int, int]  # Inputs, outputs, and flags: bias, threshold, recurrent.
@@ -109,6 +109,7 @@ def think(brains: Brains, block: int, kind: Kind, neurons: int) -> None:
         for target in range(neurons - 1, -1, -1):
             total = float32s(0)
             for place in range(1, 1 + wired[target, 0]):
+                keep_rolled()
                 source = wired[target, place]
                 total += load(weights, (target, source)) * load(signals, source)
             store(signals, first + target, _fire(total, threshold))
@@ -119,6 +120,7 @@ def think(brains: Brains, block: int, kind: Kind, neurons: int) -> None:
     for target in range(0, in_fours, 4):  # Four sums at once share each signal, and overlap.
         one = two = three = four = float32s(0)
         for source in range(last, -1, -1):
+            keep_rolled()
             signal = load(signals, source)
             one += load(weights, (target, source)) * signal
             two += load(weights, (target + 1, source)) * signal
@@ -129,11 +131,14 @@ def think(brains: Brains, block: int, kind: Kind, neurons: int) -> None:
         store(signals, upcoming + target + 2, three)
         store(signals, upcoming + target + 3, four)
     for target in range(in_fours, neurons):
+        keep_rolled()
         total = float32s(0)
         for source in range(last, -1, -1):
+            keep_rolled()
             total += load(weights, (target, source)) * load(signals, source)
         store(signals, upcoming + target, total)
     for target in range(neurons):
+        keep_rolled()
         store(signals, first + target, _fire(load(signals, upcoming + target), threshold))
 
 

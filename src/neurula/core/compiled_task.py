@@ -40,6 +40,7 @@ class Rules(NamedTuple):
     step: Callable[[Any, Block], None]
     reals: int = 0
     integers: int = 0
+    ternary: bool = False  # A promise that observations are -1, 0 or 1: large networks run faster.
 
 
 class CompiledTask(Task):
@@ -104,7 +105,7 @@ class CompiledTask(Task):
 
     @cached_property
     def rollout(self) -> Rollout:
-        return Rollout(self.rules[:3], self.record, self.sizes, self.interface)
+        return Rollout(self.rules, self.record, self.sizes, self.interface)
 
     def run(
         self, networks: Networks, seeds: Array, limit: int, workers: Workers = ONE_CORE

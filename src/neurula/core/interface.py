@@ -10,7 +10,7 @@ from neurula.core.arrays import Array
 from neurula.core.errors import InputError
 from neurula.core.jit import inline
 from neurula.core.networks import Port
-from neurula.core.simd import float32s, float64s, int32s, load, store, where
+from neurula.core.simd import float32s, float64s, int32s, keep_rolled, load, store, where
 from neurula.core.vector_math import clip
 
 # One control per number of the action. It reads `signal`: a tanh output, or +1 or -1 for a
@@ -134,6 +134,7 @@ def _controls(space: spaces.Space[Any]) -> Iterator[tuple[int, float, float, flo
 def sense(scaling: Array, observations: Array, signals: Array) -> None:
     """Scale `observations` into the first rows of `signals`. Both have a column per lane."""
     for row in range(scaling.shape[1]):
+        keep_rolled()
         store(signals, row, (load(observations, row) - scaling[0, row]) * scaling[1, row])
 
 
@@ -149,6 +150,7 @@ def act(controls: Array, signals: Array, first_neuron: int, binary: bool, action
         elif control["kind"] == CHOICE:
             action = float64s(control["low"])
             for option in range(1, int(control["high"] - control["low"]) + 1):
+                keep_rolled()
                 rival = load(signals, row + option)
                 action = where(rival > signal, control["low"] + option, action)
                 signal = where(rival > signal, rival, signal)

@@ -101,7 +101,7 @@ class Objective:
         task, target = self.tasks[index], self.targets[index]
         limit = max(1, round(_stage_limit(task, stage) * fraction))
         steps, of = (limit, task.max_episode_steps) if task.cumulative else (1, 1)
-        pass_mark = math.inf if target is None else target * steps / of
+        pass_mark = math.inf if target is None else min(target, steps) if steps < of else target
         return limit, (task.scale * steps / of, pass_mark, _SHAPINGS[task.shaping], task.capped)
 
 

@@ -29,14 +29,13 @@ class Purpose(enum.IntEnum):
     OTHER = 3
 
 
-def _hash(*parts: object) -> int:
-    text = " ".join(map(str, parts))
+def _hash(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=16).digest())
 
 
 @functools.lru_cache(maxsize=64)
 def _first_episode(seed: int, purpose: Purpose) -> int:
-    return _hash(seed, purpose.name) % (SEEDS_PER_PURPOSE // 2)
+    return _hash(f"{seed} {purpose.name}") % (SEEDS_PER_PURPOSE // 2)
 
 
 def episode_seeds(seed: int, purpose: Purpose, count: int, generation: int = 0) -> Array:
@@ -47,10 +46,10 @@ def episode_seeds(seed: int, purpose: Purpose, count: int, generation: int = 0) 
 
 
 def reseed(rng: np.random.Generator, seed: int, generation: int) -> np.random.Generator:
-    """Move a PCG64 generator to one generation's stream. Building a new one costs ten times more."""
+    """Move a PCG64 generator to one generation's stream. A new one costs ten times more."""
     rng.bit_generator.state = {
         "bit_generator": "PCG64",
-        "state": {"state": _hash(seed, "variation", generation), "inc": 1},
+        "state": {"state": _hash(f"{seed} variation {generation}"), "inc": 1},
         "has_uint32": 0,
         "uinteger": 0,
     }

@@ -13,6 +13,7 @@ from neurula.core.block import Block, Sizes, block_at, copy_episode, new_blocks
 from neurula.core.brains import SIDE_BY_SIDE, Form, Kind, kind_of, list_needed
 from neurula.core.interface import Interface, act, sense
 from neurula.core.jit import inline, kernel
+from neurula.core.large_brains import BY_CHANGES, suits
 from neurula.core.networks import Networks
 from neurula.core.simd import LANES, bits, load, lowest_bit, store
 from neurula.core.workers import Workers
@@ -25,12 +26,10 @@ _CYCLE = 24  # Steps between looks for episodes that repeat. It has many divisor
 
 
 class Rollout:
-    """Plays one task. `kernels` are its reset, observe and step."""
+    """Plays the task that has these `Rules`."""
 
-    def __init__(
-        self, kernels: tuple[Any, ...], constants: Array, sizes: Sizes, interface: Interface
-    ) -> None:
-        self._kernels, self._interface = kernels, interface
+    def __init__(self, rules: Any, constants: Array, sizes: Sizes, interface: Interface) -> None:
+        self._kernels, self._ternary, self._interface = rules[:3], rules.ternary, interface
         self._task = constants, sizes, interface.scaling, interface.controls
         self._seconds_per_episode = 0.0
 
@@ -42,7 +41,8 @@ class Rollout:
         seeds = np.ascontiguousarray(seeds, np.int64)
         returns = np.empty((len(networks), len(seeds)))
         steps = np.empty(returns.shape, np.int64)
-        play = _compile(*self._kernels, SIDE_BY_SIDE)
+        form = BY_CHANGES if self._ternary and suits(networks) else SIDE_BY_SIDE
+        play = _compile(*self._kernels, form)
         arguments = (*self._task, networks.weights, kind_of(port), seeds, limit, returns, steps)
 
         def play_part(part: tuple[int, int]) -> None:

@@ -188,8 +188,8 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def gather_bytes(_: Any, rows: Any, columns: Any) -> Any:
-    """Return `rows[lane, columns[lane]]` of a uint8 array for each lane, as int32."""
+def gather_words(_: Any, rows: Any, columns: Any) -> Any:
+    """Return for each lane the four bytes from `rows[lane, columns[lane]]` on, as an int32."""
     vector = _Vector(types.int32)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -201,8 +201,8 @@ def gather_bytes(_: Any, rows: Any, columns: Any) -> Any:
         result = kind(ir.Undefined)
         for lane in map(_INT32, range(LANES)):
             offset = builder.zext(builder.extract_element(offsets, lane), ir.IntType(64))
-            byte = builder.load(builder.gep(array.data, [offset]))
-            result = builder.insert_element(result, builder.zext(byte, _INT32), lane)
+            word = builder.bitcast(builder.gep(array.data, [offset]), _INT32.as_pointer())
+            result = builder.insert_element(result, builder.load(word, align=1), lane)
         return result
 
     fits = rows.dtype == types.uint8 and rows.layout == "C" and columns == vector
@@ -239,6 +239,17 @@ def lowest_bit(_: Any, number: Any) -> Any:
     """Return the position of the lowest set bit. `number &= number - 1` then clears it."""
     true = ir.IntType(1)(1)
     return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], true)
+
+
+@intrinsic
+def keep_rolled(_: Any) -> Any:
+    """Stop LLVM unrolling this loop. For a few rounds, that only adds set-up and compile time."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+        builder.call(nothing, [], attrs=("convergent", "nounwind"))
+
+    return types.void(), emit
 
 
 def _convert(context: Any, builder: Any, value: Any, given: Any, vector: _Vector) -> Any:

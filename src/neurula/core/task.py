@@ -56,7 +56,7 @@ class Task(Plugin):
 
     @property
     def cumulative(self) -> bool:
-        """Whether the best return is in proportion to the step limit, as in balancing."""
+        """Whether the return counts the steps survived, so that a shorter limit caps it."""
         return False
 
     @cached_property
