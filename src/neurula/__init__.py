@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from neurula.algorithms.cma import CMA as CMA
     from neurula.algorithms.ga import GA as GA
     from neurula.algorithms.one_plus_lambda import OnePlusLambda as OnePlusLambda
+    from neurula.analysis.export import export as export
+    from neurula.analysis.replay import replay as replay
     from neurula.core.algorithm import Algorithm as Algorithm
     from neurula.core.compiled_task import CompiledTask as CompiledTask
     from neurula.core.encoding import Encoding as Encoding
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from neurula.experiments.evaluate import evaluate as evaluate
     from neurula.experiments.evolve import evolve as evolve
     from neurula.experiments.evolve import resume as resume
+    from neurula.experiments.outside.function_task import FunctionTask as FunctionTask
+    from neurula.experiments.outside.gym_task import GymTask as GymTask
     from neurula.experiments.result import Result as Result
     from neurula.experiments.study import study as study
     from neurula.experiments.study_result import Study as Study
@@ -36,6 +40,8 @@ else:  # Hidden from type checkers, or every misspelt name would pass.
         "CMA": "algorithms.cma",
         "GA": "algorithms.ga",
         "OnePlusLambda": "algorithms.one_plus_lambda",
+        "export": "analysis.export",
+        "replay": "analysis.replay",
         "Algorithm": "core.algorithm",
         "CompiledTask": "core.compiled_task",
         "Encoding": "core.encoding",
@@ -51,6 +57,8 @@ else:  # Hidden from type checkers, or every misspelt name would pass.
         "evaluate": "experiments.evaluate",
         "evolve": "experiments.evolve",
         "resume": "experiments.evolve",
+        "FunctionTask": "experiments.outside.function_task",
+        "GymTask": "experiments.outside.gym_task",
         "Result": "experiments.result",
         "study": "experiments.study",
         "Study": "experiments.study_result",

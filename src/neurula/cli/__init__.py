@@ -8,7 +8,7 @@ import warnings
 
 import typer
 
-from neurula.cli import listing, running
+from neurula.cli import listing, running, shipping
 from neurula.cli.output import say
 from neurula.core.errors import InputError
 
@@ -23,6 +23,8 @@ app = typer.Typer(
 app.command()(running.evolve)
 app.command()(running.resume)
 app.command()(running.evaluate)
+app.command()(shipping.replay)
+app.command()(shipping.export)
 app.command("list")(listing.list_plugins)
 
 

@@ -1,0 +1,93 @@
+"""The part of a replay that shows inputs and neurons: a label, a lamp and a trace for each."""
+
+import collections
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from neurula.core.arrays import Array
+from neurula.core.drawing import BLUE, GREY, INK, MIST, ORANGE, PAPER, blend
+
+WIDTH, BAR = 312, 32  # Pixels. The bar is as high as the caption of a built-in task's scene.
+HISTORY = 50  # Steps in a trace.
+_MOST_INPUTS, _MOST_NEURONS = 10, 16
+_MARGIN, _LAMP, _TRACE, _PER_STEP = 14, 122, 148, 3  # Columns, and pixels per step.
+_LOWEST_ROW, _HIGHEST_ROW, _SMOOTHING = 15, 38, 4
+
+
+@functools.cache
+def font(size: int) -> Any:
+    return ImageFont.load_default(size)
+
+
+def fitted(words: str, size: int, width: float) -> str:
+    """Return words on one line, cut short if they are wider than `width` pixels."""
+    words = " ".join(words[:200].split())
+    while font(size).getlength(words) > width and len(words) > 4:
+        words = words.removesuffix("...")[:-1] + "..."
+    return words
+
+
+class NeuronPanel:
+    """Orange is positive, and blue negative. Each trace is scaled to its largest value so far."""
+
+    def __init__(self, inputs: Sequence[str], neurons: Sequence[str], height: int) -> None:
+        self._inputs = min(len(inputs), _MOST_INPUTS)
+        self._neurons = min(len(neurons), _MOST_NEURONS)
+        count = self._inputs + self._neurons
+        row = int(np.clip((height - BAR - 8) // (count + 2), _LOWEST_ROW, _HIGHEST_ROW))
+        self.height = max(height, BAR + 8 + row * (count + 2))
+        self._reach, size = min(row // 2 - 1, 12), 14 if row > 20 else 12
+        self._past = collections.deque([np.zeros(count)] * HISTORY, HISTORY)
+        self._largest = np.full(count, 1e-9)
+
+        self._background = Image.new("RGB", (WIDTH, self.height), PAPER)
+        pen, middle = ImageDraw.Draw(self._background), BAR + 4 + row // 2
+        pen.rectangle((0, 0, WIDTH, BAR - 1), INK)
+        pen.line((0, BAR, 0, self.height), MIST)
+        self._middles = []
+        for title, names, shown in (
+            ("INPUTS", inputs, self._inputs),
+            ("NEURONS", neurons, self._neurons),
+        ):
+            title += f" ({shown} of {len(names):,})" * (shown < len(names))
+            pen.text((_MARGIN, middle), title, GREY, font(11), "lm")
+            pen.text((WIDTH - _MARGIN, middle), f"last {HISTORY} steps", GREY, font(11), "rm")
+            for name in names[:shown]:
+                middle += row
+                label = fitted(name, size, _LAMP - _MARGIN - 12)
+                pen.text((_MARGIN, middle), label, INK, font(size), "lm")
+                pen.line((_TRACE, middle, _TRACE + HISTORY * _PER_STEP - 1, middle), MIST)
+                self._middles.append(middle)
+            middle += row
+
+        side = 2 * min(self._reach, 9) * _SMOOTHING
+        lamp = Image.new("L", (side, side))
+        ImageDraw.Draw(lamp).ellipse((0, 0, side - 1, side - 1), 255)
+        self._lamp = lamp.reduce(_SMOOTHING)
+
+    def note(self, inputs: Array, neurons: Array) -> None:
+        """Add a step to the traces."""
+        self._past.append(np.concatenate((inputs[: self._inputs], neurons[: self._neurons])))
+
+    def draw(self, caption: str) -> Image.Image:
+        past = np.array(self._past)
+        self._largest = np.maximum(self._largest, np.abs(past).max(axis=0))
+        traces = (past / self._largest).T
+
+        pixels, levels = np.array(self._background), np.arange(self._reach, -self._reach - 1, -1)
+        for middle, trace in zip(self._middles, traces, strict=True):
+            heights = np.rint(trace * self._reach).repeat(_PER_STEP)
+            area = pixels[middle - self._reach :, _TRACE:][: len(levels), : len(heights)]
+            area[(levels[:, None] > 0) & (levels[:, None] <= heights)] = ORANGE
+            area[(levels[:, None] < 0) & (levels[:, None] >= heights)] = BLUE
+
+        picture, radius = Image.fromarray(pixels), self._lamp.width // 2
+        for middle, value in zip(self._middles, traces[:, -1], strict=True):
+            colour = blend(MIST, ORANGE if value > 0 else BLUE, abs(value))
+            picture.paste(colour, (_LAMP - radius, middle - radius), self._lamp)
+        ImageDraw.Draw(picture).text((WIDTH - _MARGIN, BAR / 2), caption, PAPER, font(15), "rm")
+        return picture
