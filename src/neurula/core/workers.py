@@ -1,13 +1,18 @@
 """The cores that a task may spread its episodes over. Results never depend on them."""
 
+import atexit
+import contextlib
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+
+_MOST_KEPT = 8
+_kept: dict[str, Any] = {}  # The least recently used come first.
 
 
 class Workers:
@@ -40,6 +45,30 @@ class Workers:
 
 
 ONE_CORE = Workers()
+
+
+@contextlib.contextmanager
+def kept(key: str, make: Callable[[], Item]) -> Iterator[Item]:
+    """Lend something costly, such as environments, that this process keeps between jobs.
+
+    Its `close` is called by `release_kept`, or at once if the job fails.
+    """
+    thing: Any = _kept.pop(key, None) or make()
+    try:
+        yield thing
+    except BaseException:
+        thing.close()
+        raise
+    _kept[key] = thing
+    release_kept(spare=_MOST_KEPT)
+
+
+@atexit.register
+def release_kept(spare: int = 0) -> None:
+    """Close what is kept and not lent out, except for the `spare` things last used."""
+    for key in list(_kept)[: -spare or None]:
+        if thing := _kept.pop(key, None):
+            thing.close()
 
 
 @functools.cache

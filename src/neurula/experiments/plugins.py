@@ -6,6 +6,8 @@ import warnings
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
+import gymnasium
+
 from neurula.core.algorithm import Algorithm
 from neurula.core.encoding import BaseEncoding
 from neurula.core.errors import InputError, unknown
@@ -45,11 +47,19 @@ def find_task(wanted: Any, *, saved: bool = False) -> Task | type[Task]:
     """Return the task that the user named. A `saved` name came from a file, and may run no code."""
     if _is_of_kind("task", wanted):
         return wanted  # type: ignore[no-any-return]
-    if isinstance(wanted, str):
-        short = re.fullmatch(r"(?:neurula:)?(?:neurula/)?(\w+?)(?:-v0)?", wanted, re.IGNORECASE)
+    name = wanted if isinstance(wanted, str) else ""
+    if name.startswith("neurula/") or name not in gymnasium.registry:
+        short = re.fullmatch(r"(?:neurula:)?(?:neurula/)?(\w+?)(?:-v0)?", name, re.IGNORECASE)
         if short and short[1].lower() in map(str.lower, installed("task")):
             return find("task", short[1])  # type: ignore[no-any-return]
-    raise unknown("task", str(wanted), installed("task"))
+
+    from neurula.experiments.outside.gym_task import GymTask
+    from neurula.experiments.outside.naming import look_up, look_up_saved
+
+    if saved:
+        return GymTask.from_file(look_up_saved(name, installed("task")))
+    found = look_up(name, installed("task")) if isinstance(wanted, str) else wanted
+    return found if _is_of_kind("task", found) else GymTask(found)
 
 
 def load_all(kind: str) -> dict[str, Any]:

@@ -1,30 +1,30 @@
 """The cores, processes or cluster that a job runs on."""
 
+import atexit
 import contextlib
 import os
-import pickle
 import signal
+import sys
 import threading
 import time
+import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from typing import Any
 
-import cloudpickle
 import psutil
 
 from neurula.core.errors import InputError
-from neurula.core.workers import Answer, Item, Workers
+from neurula.core.workers import Answer, Item, Workers, release_kept
 from neurula.experiments.interrupts import uninterrupted
+from neurula.experiments.jobs import pack, run_packed
 
 MAX_WORKERS = 1024
 _WORTH_STARTING = 0.3  # Seconds of Python work, after which a job is likely to outlast a start-up.
 _WORTH_SENDING = 0.002  # Seconds of work per process. A round trip costs about a quarter of this.
 _CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 5, 7
 _LIBRARY_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-# Jobs seed the global random generators, so the threads of one Dask worker take turns.
-_ONE_JOB_AT_A_TIME = threading.RLock()
 
 
 class Pool(Workers):
@@ -35,8 +35,8 @@ class Pool(Workers):
         """Start `work(*args)` in another process. Both are sent by cloudpickle."""
 
     @abstractmethod
-    def close(self) -> None:
-        """Drop any unfinished work, at once."""
+    def close(self, abruptly: bool) -> None:
+        """Drop any unfinished work at once. Unless `abruptly`, workers close what they keep."""
 
 
 @contextlib.contextmanager
@@ -48,11 +48,14 @@ def open_workers(count: int | None = None, cluster: str | None = None) -> Iterat
         )
     count = count or usable_cores()
     pool = Processes(count) if cluster is None else Cluster(count, cluster)
+    failed = True
     try:
         yield pool
+        failed = False
     finally:
         with uninterrupted():
-            pool.close()
+            pool.close(abruptly=failed)
+        release_kept()
 
 
 def usable_cores() -> int:
@@ -68,7 +71,8 @@ class Processes(Pool):
     def __init__(self, count: int) -> None:
         super().__init__(count)
         self._executors: dict[int, Any] = {}
-        self._warming: list[Future[Any]] = []
+        self._unfinished: set[Future[Any]] = set()
+        self._warming: dict[Callable[[], Any], list[Future[Any]] | None] = {}
         self._first_asked: float | None = None
 
     @property
@@ -106,18 +110,37 @@ class Processes(Pool):
         worthwhile = min(self.processes, int(seconds / _WORTH_SENDING))
         if worthwhile <= 1 or now - self._first_asked + seconds < _WORTH_STARTING:
             return 1
-        others = self.processes - 1
-        self._warming = self._warming or [self._submit(others, warm_up) for _ in range(others)]
-        return worthwhile if all(future.done() for future in self._warming) else 1
+        try:
+            return worthwhile if self._are_warm(warm_up) else 1
+        except Exception as error:  # The work itself may well be sound, so it goes on here.
+            self._warming[warm_up] = None
+            warnings.warn(f"Only one process is used. {error}", stacklevel=2)
+            return 1
 
-    def close(self) -> None:
+    def close(self, abruptly: bool) -> None:
         while self._executors:
-            self._executors.popitem()[1].shutdown(kill_workers=True)
+            self._executors.popitem()[1].shutdown(kill_workers=abruptly or bool(self._unfinished))
+
+    def _are_warm(self, warm_up: Callable[[], Any]) -> bool:
+        if warm_up not in self._warming:
+            others = self.processes - 1
+            self._warming[warm_up] = [self._submit(others, warm_up) for _ in range(others)]
+        futures = self._warming[warm_up]
+        if futures is None or not all(future.done() for future in futures):
+            return False
+        for future in futures:
+            future.result()
+        return True
 
     def _submit(self, size: int, work: Callable[..., Answer], *args: Any) -> Future[Answer]:
-        job = _pack(work, args)
+        future = self._send(size, pack(work, args))
+        self._unfinished.add(future)
+        future.add_done_callback(self._unfinished.discard)
+        return future
+
+    def _send(self, size: int, job: bytes) -> Future[Any]:
         if size in self._executors:
-            return self._executors[size].submit(_run, job)  # type: ignore[no-any-return]
+            return self._executors[size].submit(run_packed, job)  # type: ignore[no-any-return]
 
         from loky import ProcessPoolExecutor
 
@@ -126,7 +149,7 @@ class Processes(Pool):
             self._executors[size] = ProcessPoolExecutor(
                 size, initializer=_serve, initargs=(os.getpid(),), env=one_thread
             )
-            return self._executors[size].submit(_run, job)  # type: ignore[no-any-return]
+            return self._executors[size].submit(run_packed, job)  # type: ignore[no-any-return]
 
 
 class Cluster(Pool):
@@ -148,7 +171,7 @@ class Cluster(Pool):
         try:
             self._client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
         except TimeoutError:
-            self.close()
+            self._client.close()
             raise InputError(
                 f"The cluster at {address} has no workers. Start some: dask worker {address}"
             ) from None
@@ -159,7 +182,7 @@ class Cluster(Pool):
         return max(1, len(self._client.nthreads()))
 
     def submit(self, work: Callable[..., Answer], *args: Any) -> Future[Answer]:
-        return self._executor.submit(_run, _pack(work, args))  # type: ignore[no-any-return]
+        return self._executor.submit(run_packed, pack(work, args, with_code=True))  # type: ignore[no-any-return]
 
     def in_processes(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
         futures = [self.submit(work, item) for item in items]
@@ -168,38 +191,10 @@ class Cluster(Pool):
     def processes_for(self, seconds: float, warm_up: Callable[[], Any]) -> int:
         return self.processes
 
-    def close(self) -> None:
-        self._client.close()
-
-
-def _pack(work: Callable[..., Any], args: tuple[Any, ...]) -> bytes:
-    try:
-        return cloudpickle.dumps((work, args))  # type: ignore[no-any-return]
-    except Exception as error:
-        raise InputError(
-            f"The job cannot be sent to other processes: {error}. Open files, locks and "
-            "connections inside your function or environment, or use one worker."
-        ) from error
-
-
-def _run(job: bytes) -> Any:
-    with _ONE_JOB_AT_A_TIME:
-        try:
-            work, args = pickle.loads(job)
-            return work(*args)
-        except Exception as error:
-            if _survives_pickling(error):
-                raise
-            raise RuntimeError(f"{type(error).__name__}: {error}") from error
-
-
-def _survives_pickling(error: Exception) -> bool:
-    """An exception with its own constructor often does not, and would then break the pool."""
-    try:
-        pickle.loads(cloudpickle.dumps(error))
-    except Exception:
-        return False
-    return True
+    def close(self, abruptly: bool) -> None:
+        with contextlib.closing(self._client):
+            if not abruptly:
+                self._client.run(release_kept, on_error="ignore")
 
 
 @contextlib.contextmanager
@@ -231,5 +226,11 @@ def _serve(parent_id: int) -> None:
                 time.sleep(0.2)
         os._exit(1)
 
+    def leave() -> None:
+        release_kept()
+        sys.stdout.flush()
+        os._exit(0)  # The parent is waiting, and unloading Numba takes a fifth of a second.
+
+    atexit.register(leave)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
