@@ -6,12 +6,14 @@ Importing this package registers its environments and loads nothing else until i
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from neurula import analysis as analysis
 from neurula import envs as envs
 
 if TYPE_CHECKING:
     from neurula.algorithms.cma import CMA as CMA
     from neurula.algorithms.ga import GA as GA
     from neurula.algorithms.one_plus_lambda import OnePlusLambda as OnePlusLambda
+    from neurula.analysis.comparison import compare as compare
     from neurula.analysis.export import export as export
     from neurula.analysis.replay import replay as replay
     from neurula.core.algorithm import Algorithm as Algorithm
@@ -40,6 +42,7 @@ else:  # Hidden from type checkers, or every misspelt name would pass.
         "CMA": "algorithms.cma",
         "GA": "algorithms.ga",
         "OnePlusLambda": "algorithms.one_plus_lambda",
+        "compare": "analysis.comparison",
         "export": "analysis.export",
         "replay": "analysis.replay",
         "Algorithm": "core.algorithm",
@@ -74,4 +77,4 @@ else:  # Hidden from type checkers, or every misspelt name would pass.
         return getattr(import_module(f"neurula.{_HOMES[name]}"), name)
 
     def __dir__():
-        return [*__all__, "envs"]
+        return [*__all__, "analysis", "envs"]

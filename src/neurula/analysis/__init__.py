@@ -4,12 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from neurula.analysis.comparison import Comparison as Comparison
+    from neurula.analysis.comparison import compare as compare
+    from neurula.analysis.comparison_figures import plot_curves as plot_curves
+    from neurula.analysis.comparison_figures import plot_scores as plot_scores
     from neurula.analysis.contribution import Contributions as Contributions
     from neurula.analysis.contribution import contributions as contributions
     from neurula.analysis.distortion import Distortion as Distortion
     from neurula.analysis.distortion import similarity_distortion as similarity_distortion
 else:  # Hidden from type checkers, or every misspelt name would pass.
     _HOMES = {
+        "Comparison": "comparison",
+        "compare": "comparison",
+        "plot_curves": "comparison_figures",
+        "plot_scores": "comparison_figures",
         "Contributions": "contribution",
         "contributions": "contribution",
         "Distortion": "distortion",
