@@ -11,6 +11,7 @@ import typer
 from neurula.cli import listing, running, shipping
 from neurula.cli.output import say
 from neurula.core.errors import InputError
+from neurula.experiments.interrupts import STATUS, exit_promptly, sigterm_interrupts
 
 app = typer.Typer(
     help="Evolve small neural controllers for Gymnasium tasks. Try: neurula evolve Foraging",
@@ -31,10 +32,18 @@ app.command("list")(listing.list_plugins)
 def main() -> None:
     """Run a command. The exit status is 0 if done, 2 for bad input and 130 if interrupted."""
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    signalled = exit_promptly()
     try:
-        app(prog_name="neurula")
-    except InputError as error:
-        say(f"Error: {error}", *getattr(error, "__notes__", ()))
-        sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)
+        with sigterm_interrupts():
+            app(prog_name="neurula")
+    except BaseException as error:
+        cause = error  # Typer turns Ctrl-C into an exit, and libraries turn it into other errors.
+        while cause.__context__ and not hasattr(cause, "__notes__"):
+            cause = cause.__context__
+        if signalled.is_set() or isinstance(cause, KeyboardInterrupt):
+            say("Interrupted.", *getattr(cause, "__notes__", ()))
+            sys.exit(STATUS)
+        if isinstance(error, InputError):
+            say(f"Error: {error}", *getattr(error, "__notes__", ()))
+            sys.exit(2)
+        raise

@@ -1,10 +1,13 @@
 """What the commands print. Results go to standard output, and all else to standard error."""
 
+import contextlib
 import json
 import math
+import os
 import shlex
 import statistics
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +32,36 @@ def say(*lines: str) -> None:
 
 def print_json(line: dict[str, Any]) -> None:
     print(json.dumps(line, allow_nan=False), flush=True)
+
+
+@contextlib.contextmanager
+def json_lines(wanted: bool) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """Give a `print_json` that has standard output to itself.
+
+    What an environment prints meanwhile, also from C or from a worker, goes to standard error.
+    """
+    if not wanted:
+        yield print_json
+        return
+    standard_output = os.dup(1)
+
+    def point_at(descriptor: int) -> None:
+        sys.stdout.flush()
+        os.dup2(descriptor, 1)
+
+    def print_line(line: dict[str, Any]) -> None:
+        point_at(standard_output)
+        if sys.stdout.isatty():
+            print("\r\x1b[K", end="")  # Wipe the progress bar, which is drawn again below.
+        print_json(line)
+        point_at(2)
+
+    point_at(2)
+    try:
+        yield print_line
+    finally:
+        point_at(standard_output)
+        os.close(standard_output)
 
 
 def quote(path: Path) -> str:

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,7 +19,7 @@ from neurula.cli.options import (
     parse_sets,
     parse_sweeps,
 )
-from neurula.cli.output import print_json, print_study, print_summary, score_line
+from neurula.cli.output import json_lines, print_json, print_study, print_summary, score_line
 
 if TYPE_CHECKING:
     from neurula.experiments.result import Result
@@ -56,13 +56,15 @@ def evolve(
     as_json: Json = False,
 ) -> None:
     """Evolve a controller for a task, or one genome for several."""
-    from neurula.experiments.conditions import expand
+    from neurula.experiments.conditions import all_tasks, expand
     from neurula.experiments.evolve import run_alone
+    from neurula.experiments.run import advising_resume
     from neurula.experiments.study import plan_conditions, run_study
 
+    expanded = expand(parse_sweeps(sweeps), None)
     conditions = plan_conditions(
         1 if runs is None else runs,
-        expand(parse_sweeps(sweeps), None),
+        expanded,
         task=tasks or None,
         encoding=encoding,
         algorithm=algorithm,
@@ -74,20 +76,26 @@ def evolve(
         start=None if start is None else str(start),
     )
     settings = next(iter(conditions.values())).settings
-    is_study = bool(sweeps) or (runs or 1) > 1
-    words = [*(task.short_name for task in settings.tasks), settings.encoding.name]
-    with _folder(out, [*words[:-1], "study"] if is_study else words) as path:
-        shared = path, False, None, workers, cluster, True
+    is_study = bool(sweeps) or runs is not None
+    words = [task.short_name for task in settings.tasks]
+    words.append("study" if is_study else settings.encoding.name)
+    with (
+        _folder(out, words) as path,
+        advising_resume(path, all_tasks(tasks, expanded)),
+        json_lines(as_json) as print_line,
+    ):
+        where: dict[str, Any] = {"workers": workers, "cluster": cluster}
         if is_study:
-            outcome: Any = run_study(conditions, *shared, _print_run if as_json else None)
+            outcome: Any = run_study(conditions, path, **where, **_reporting(as_json, print_line))
         else:
-            outcome = run_alone(settings, *shared)
+            outcome = run_alone(settings, path, **where, progress=True)
     _report(outcome, as_json)
 
 
 def resume(
     folder: Folder,
     generations: Annotated[int | None, Option(help="The new total.")] = None,
+    runs: Annotated[int | None, Option(help="A study's new number of seeds.")] = None,
     sets: Sets = None,
     tasks: TasksAgain = None,
     workers: Workers = None,
@@ -97,16 +105,17 @@ def resume(
     """Continue an interrupted run or study, or extend a finished one."""
     from neurula.experiments import evolve
 
-    outcome = evolve.resume(
-        folder,
-        generations=generations,
-        settings=parse_sets(sets),
-        task=tasks or None,
-        workers=workers,
-        cluster=cluster,
-        progress=True,
-        report=_print_run if as_json else None,
-    )
+    with json_lines(as_json) as print_line:
+        outcome = evolve.resume(
+            folder,
+            generations=generations,
+            runs=runs,
+            settings=parse_sets(sets),
+            task=tasks or None,
+            workers=workers,
+            cluster=cluster,
+            **_reporting(as_json, print_line),
+        )
     _report(outcome, as_json)
 
 
@@ -123,14 +132,15 @@ def evaluate(
     from neurula.experiments import evaluate
     from neurula.experiments.champion import Champion, finite_or_none
 
-    scores = evaluate.evaluate(
-        folder,
-        episodes=episodes,
-        seed=seed,
-        task=tasks or None,
-        settings=parse_sets(sets),
-        workers=workers,
-    )
+    with json_lines(as_json):
+        scores = evaluate.evaluate(
+            folder,
+            episodes=episodes,
+            seed=seed,
+            task=tasks or None,
+            settings=parse_sets(sets),
+            workers=workers,
+        )
     if not as_json:
         print(*itertools.starmap(score_line, scores.items()), sep="\n")
         return
@@ -155,10 +165,16 @@ def evaluate(
     )
 
 
-def _print_run(label: str, result: "Result") -> None:
+def _reporting(as_json: bool, print_line: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
+    """Return the arguments with which a study prints each run's JSON line when it is due."""
     from neurula.experiments.conditions import ONLY_CONDITION
 
-    print_json({**result.summary(), **({} if label == ONLY_CONDITION else {"condition": label})})
+    def report(label: str, result: "Result") -> None:
+        print_line(
+            {**result.summary(), **({} if label == ONLY_CONDITION else {"condition": label})}
+        )
+
+    return {"progress": True, "report": report if as_json else None}
 
 
 def _report(outcome: "Result | Study", as_json: bool) -> None:

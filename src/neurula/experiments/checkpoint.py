@@ -11,7 +11,7 @@ import numpy as np
 from neurula.core.arrays import Array
 from neurula.core.errors import InputError
 from neurula.core.networks import Networks, Port
-from neurula.experiments.files import check_format, reading, replacing
+from neurula.experiments.files import check_format, read_arrays, reading, replacing
 from neurula.experiments.search import Progress
 from neurula.experiments.validation import Candidates, Leader, Standing
 
@@ -51,8 +51,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 def read_checkpoint(path: Path) -> Checkpoint:
     with reading(path):
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as file:
-            arrays = dict(file)
+        arrays = read_arrays(path)
         header = json.loads(arrays["header"].tobytes()) if "header" in arrays else None
         check_format(header, "checkpoint", VERSION)
         assert header is not None

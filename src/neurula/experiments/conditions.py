@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from neurula.core.errors import InputError
-from neurula.experiments.resolve import resolve
+from neurula.experiments.resolve import listed, resolve
 from neurula.experiments.settings import Settings
 from neurula.experiments.tables import merge, nest
 
@@ -47,6 +47,14 @@ def expand(sweep: Any, conditions: Any) -> dict[str, dict[str, Any]]:
             raise InputError(f"The condition {label} comes twice. Give each value once.")
         expanded[label] = {**own, **swept}
     return expanded
+
+
+def all_tasks(shared: Any, conditions: Mapping[str, Mapping[str, Any]]) -> list[Any]:
+    """Return each task that the user gave, to all the conditions or to one."""
+    tasks: list[Any] = []
+    for own in conditions.values():
+        tasks += [task for task in listed(own.get("tasks", shared)) if task not in tasks]
+    return tasks
 
 
 def resolve_condition(shared: Mapping[str, Any], own: Mapping[str, Any]) -> Settings:

@@ -2,14 +2,17 @@
 
 import contextlib
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from numba.core import event
 
+from neurula.experiments.interrupts import on_forced_exit
 from neurula.experiments.search import Progress
 from neurula.experiments.settings import Settings
 
+_QUIET_SECONDS = 0.5  # Between lines, so that a short run prints none.
 Show = Callable[[float, str], None]  # The share that is done, and a few words on the state.
 
 
@@ -39,13 +42,14 @@ def progress_bar(title: str, visible: bool) -> Iterator[Show]:
         redirect_stdout=False,
         disable=not console.is_terminal,
     )
-    job, tenths = bar.add_task(title, total=1.0, state=""), 0
+    job, tenths, spoke = bar.add_task(title, total=1.0, state="starting"), 0, time.monotonic()
 
     def show(done: float, state: str) -> None:
-        nonlocal tenths
+        nonlocal tenths, spoke
         bar.update(job, completed=done, state=state)
-        if not console.is_terminal and tenths < int(done * 10) < 10:
-            tenths, left = int(done * 10), bar.tasks[0].time_remaining
+        is_due = tenths < int(done * 10) < 10 and time.monotonic() - spoke > _QUIET_SECONDS
+        if is_due and not console.is_terminal:
+            tenths, spoke, left = int(done * 10), time.monotonic(), bar.tasks[0].time_remaining
             estimate = "" if left is None else f", {left:.0f} s left"
             console.print(f"{title}: {done:.0%}, {state}{estimate}", soft_wrap=True)
 
@@ -53,6 +57,7 @@ def progress_bar(title: str, visible: bool) -> Iterator[Show]:
     with event.install_listener("numba:compile", notice), contextlib.ExitStack() as stack:
         if console.is_terminal:
             stack.enter_context(bar)
+            stack.enter_context(on_forced_exit(bar.stop))  # It has hidden the cursor.
         yield show
 
 

@@ -10,7 +10,7 @@ from neurula.core.task import Task
 from neurula.experiments.champion import Champion, Controller, Score
 from neurula.experiments.plugins import find_task
 from neurula.experiments.pools import open_workers
-from neurula.experiments.resolve import build_plugin, short_name, task_table
+from neurula.experiments.resolve import build_plugin, listed, short_name, task_table
 from neurula.experiments.settings import MAX_EPISODES, MAX_SEED
 from neurula.experiments.tables import nest
 from neurula.experiments.validation import measure
@@ -60,7 +60,7 @@ def rebuild_tasks(
     if task is None:
         pairs = [(own, find_task(own.task_id, saved=True)) for own in champion.controllers]
     else:
-        found = [find_task(one) for one in (task if isinstance(task, list | tuple) else [task])]
+        found = [find_task(one) for one in listed(task)]
         several = len(champion.controllers) > 1
         pairs = [(champion.controller(short_name(one) if several else None), one) for one in found]
     names, rebuilt = [short_name(one) for _, one in pairs], []

@@ -14,7 +14,7 @@ from neurula.experiments.pools import open_workers
 from neurula.experiments.resolve import resolve
 from neurula.experiments.result import Result
 from neurula.experiments.resuming import resumed
-from neurula.experiments.run import open_run, warn_of_failures
+from neurula.experiments.run import advising_resume, open_run, warn_of_failures
 from neurula.experiments.search import Callback
 from neurula.experiments.settings import Settings
 from neurula.experiments.stock_operators import Operators, with_operators
@@ -76,13 +76,15 @@ def evolve(
         start=None if start is None else os.fspath(start),
     )
     resolved, path = with_operators(resolved, operators), None if out is None else Path(out)
-    return run_alone(resolved, path, False, callback, workers, cluster, progress)
+    with advising_resume(path, task, encoding, algorithm, operators):
+        return run_alone(resolved, path, False, callback, workers, cluster, progress)
 
 
 def resume(
     folder: PathLike,
     *,
     generations: int | None = None,
+    runs: int | None = None,
     settings: Mapping[str, Any] | None = None,
     task: Any = None,
     encoding: Any = None,
@@ -97,6 +99,7 @@ def resume(
     """Continue a run or a study, exactly as if it had never stopped. Return a `Result` or `Study`.
 
     `generations` is the new total. It, or any budget in `settings`, replaces all the old budgets.
+    `runs` is a study's new number of seeds.
     Give `task`, `encoding` or `algorithm` again if it is not an installed, registered one,
     and `operators` again if the run had any. `report` is as for `study`.
     """
@@ -105,12 +108,16 @@ def resume(
     if generations is not None:
         changes = merge(changes, {"run": {"generations": generations}})
     if (path / STUDY).is_file():
-        conditions = saved_conditions(path, changes, *again, operators)
-        return run_study(conditions, path, True, callback, workers, cluster, progress, report)
+        conditions = saved_conditions(path, changes, runs, *again, operators)
+        with advising_resume(path, *again, operators):
+            return run_study(conditions, path, True, callback, workers, cluster, progress, report)
     if not (path / CONFIG).is_file():
         raise InputError(f"{folder} is not a run or a study: it has no {CONFIG} or {STUDY}.")
+    if runs is not None:
+        raise InputError(f"{folder} is a single run. Only a study can be given more runs.")
     resolved = with_operators(resumed(path, read_toml(path / CONFIG), changes, *again), operators)
-    return run_alone(resolved, path, True, callback, workers, cluster, progress)
+    with advising_resume(path, *again, operators):
+        return run_alone(resolved, path, True, callback, workers, cluster, progress)
 
 
 def run_alone(
@@ -127,8 +134,8 @@ def run_alone(
     with (
         sigterm_interrupts(),
         open_workers(workers, cluster) as pool,
-        open_run(settings.calibrated(), out, reuse=reuse, advise=True) as run,
         progress_bar(title, progress) as show,
+        open_run(settings, out, reuse=reuse) as run,
     ):
         while run.result is None:
             run.work(_REFRESH_SECONDS, pool, callback)

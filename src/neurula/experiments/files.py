@@ -7,7 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
+from neurula.core.arrays import Array
 from neurula.core.errors import InputError
+
+
+class WriteError(InputError):
+    """A file could not be written, and is as it was before."""
 
 
 @contextlib.contextmanager
@@ -31,7 +38,7 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+        raise WriteError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 
 def slug(text: str) -> str:
@@ -57,6 +64,11 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is damaged or edited: it has no {error}.") from None
     except Exception as error:  # Parsers raise many kinds, and all mean the same here.
         raise InputError(f"{path} is cut off, damaged or not ours: {error}") from None
+
+
+def read_arrays(path: Path) -> dict[str, Array]:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+        return dict(arrays)
 
 
 def check_format(header: Any, name: str, version: int) -> None:

@@ -86,7 +86,6 @@ class RunFolder:
         self._saved_tables: dict[str, Any] = {}
 
     def create(self, settings: Settings) -> tuple[Progress, Log]:
-        check_unused(self.path)
         self._write_config(settings)
         if settings.ancestor:
             settings.ancestor.save(self.path / ANCESTOR)
@@ -99,7 +98,7 @@ class RunFolder:
             progress, self._saved_tables = read_checkpoint(self.path / CHECKPOINT)
             check_unchanged(self._saved_tables, settings)
             check_not_past(self.path, progress, settings.run)
-            log, self._log_bytes = _read_log(self.path / LOG, progress.generation)
+            log, self._log_bytes = _read_log(self.path / LOG, progress)
         elif (self.path / CHAMPION).exists() or (self.path / PREVIOUS).exists():
             raise InputError(
                 f"{self.path} has no {CHECKPOINT}, so it cannot be resumed. To go on from its "
@@ -154,12 +153,13 @@ class RunFolder:
         self._saved_tables = self._tables
 
 
-def read_log(folder: Path, rows: int) -> Log:
-    """Return the first `rows` generations of a folder's log."""
-    return _read_log(folder / LOG, rows)[0]
+def read_log(folder: Path, progress: Progress) -> Log:
+    """Return a folder's log, as far as its checkpoint."""
+    return _read_log(folder / LOG, progress)[0]
 
 
-def _read_log(path: Path, rows: int) -> tuple[Log, int]:
+def _read_log(path: Path, progress: Progress) -> tuple[Log, int]:
+    rows = progress.generation
     with reading(path), path.open("rb") as file:
         header = file.readline()
         lines = list(itertools.islice(file, rows))
@@ -171,6 +171,8 @@ def _read_log(path: Path, rows: int) -> tuple[Log, int]:
         values = np.loadtxt(lines, delimiter=",", ndmin=2)
         if values.shape[1] != len(columns) or (values[:, 0] != np.arange(1, rows + 1)).any():
             raise InputError("it has been edited: its rows are not one per generation, in order.")
+        if tuple(values[-1, 1:3]) != (progress.evaluations, progress.steps):
+            raise InputError(f"it has been edited, or is not the log of this {CHECKPOINT}.")
         return Log(columns, values), len(header) + sum(map(len, lines))
 
 

@@ -43,9 +43,14 @@ class Log:
         return {name: int(value) if name in COUNTS else value for name, value in values}
 
     def extend(self, other: "Log") -> None:
-        if other.values:
+        """Add rows. If they are from another release, they keep to the columns that are here."""
+        if not self.values:
             self.columns = other.columns
+        if other.columns == self.columns:
             self.values.extend(other.values)
+            return
+        for row in map(other.row, range(len(other))):
+            self.values.extend(row.get(name, math.nan) for name in self.columns)
 
     def truncate(self, rows: int) -> None:
         del self.values[rows * len(self.columns) :]

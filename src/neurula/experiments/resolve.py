@@ -95,8 +95,13 @@ def _ancestor(start: Any, config: Any) -> Champion | None:
     return Champion.read(copy if copy and copy.exists() else str(start))
 
 
+def listed(tasks: Any) -> list[Any]:
+    """Return no task, one or several as a list."""
+    return list(tasks) if isinstance(tasks, list | tuple) else [] if tasks is None else [tasks]
+
+
 def _find_tasks(wanted: Any, saved: Sequence[str] | None) -> list[Any]:
-    given = list(wanted) if isinstance(wanted, list | tuple) else [] if wanted is None else [wanted]
+    given = listed(wanted)
     tasks = [find_task(task, saved=not given) for task in given or saved or []]
     if not tasks:
         raise InputError("No task was named. Try Foraging, or see `neurula list`.")

@@ -38,7 +38,7 @@ class Result:
         champion = Champion.read(path)
         progress, tables = read_checkpoint(path / CHECKPOINT)
         run = RunSettings.model_construct(**tables["run"])
-        log, stopped = read_log(path, progress.generation), stop_reason(run, progress) or "callback"
+        log, stopped = read_log(path, progress), stop_reason(run, progress) or "callback"
         snapshots = SavedSnapshots(path, run.snapshot_every, progress.generation)
         return Result(champion, log, tables, path, stopped, None, snapshots, progress.failures)
 

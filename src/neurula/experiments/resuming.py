@@ -8,7 +8,7 @@ from typing import Any
 from neurula.core.errors import InputError
 from neurula.experiments.champion import ANCESTOR, Champion
 from neurula.experiments.plugins import find, find_task
-from neurula.experiments.resolve import resolve
+from neurula.experiments.resolve import listed, resolve
 from neurula.experiments.search import Progress
 from neurula.experiments.settings import BUDGETS, RunSettings, Settings
 from neurula.experiments.tables import Tables, flatten, merge
@@ -41,8 +41,7 @@ def resumed(
 
 def named_again(saved: Tables, tasks: Any, encoding: Any, algorithm: Any) -> list[Any]:
     """Of the plugins that the user gave again for a whole study, return one condition's."""
-    listed = tasks if isinstance(tasks, list | tuple) else [] if tasks is None else [tasks]
-    by_id = {_id(task): task for task in map(find_task, listed)}
+    by_id = {_id(task): task for task in map(find_task, listed(tasks))}
     own: list[Any] = [[by_id.get(name) or find_task(name, saved=True) for name in saved["tasks"]]]
     for kind, plugin in (("encoding", encoding), ("algorithm", algorithm)):
         is_own = plugin is not None and find(kind, plugin).name == saved.get(kind, {}).get("name")

@@ -2,20 +2,21 @@
 
 import contextlib
 import shlex
+import sys
 import time
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from neurula.core.errors import InputError
-from neurula.core.task import Task
 from neurula.core.workers import Workers
 from neurula.experiments.champion import Champion
-from neurula.experiments.folder import CONFIG, RunFolder, locked
-from neurula.experiments.interrupts import uninterrupted
+from neurula.experiments.files import WriteError
+from neurula.experiments.folder import CONFIG, STUDY, RunFolder, check_unused, locked
+from neurula.experiments.interrupts import on_forced_exit, uninterrupted
 from neurula.experiments.log import Log
-from neurula.experiments.plugins import find_task
+from neurula.experiments.resolve import listed
 from neurula.experiments.result import Result
 from neurula.experiments.search import Callback, Progress, Search
 from neurula.experiments.settings import Settings
@@ -122,17 +123,18 @@ class Run:
 
 
 @contextlib.contextmanager
-def open_run(
-    settings: Settings, path: Path | None, *, reuse: bool = False, advise: bool = False
-) -> Iterator[Run]:
+def open_run(settings: Settings, path: Path | None, *, reuse: bool = False) -> Iterator[Run]:
     """Begin a run, or with `reuse` go on with the one in its folder. Leaving saves it."""
     if path is None:
-        yield Run(settings, None, Progress(), Log())
+        yield Run(settings.calibrated(), None, Progress(), Log())
         return
     with locked(path):
         folder, is_new = RunFolder(path), not (reuse and (path / CONFIG).exists())
+        if is_new:
+            check_unused(path)
+        settings = settings.calibrated()
         run = Run(settings, folder, *(folder.create if is_new else folder.restore)(settings))
-        with advising_resume(path / CONFIG if advise else None, settings.tasks):
+        with on_forced_exit(run.save):
             try:
                 yield run
             except InputError:
@@ -144,26 +146,35 @@ def open_run(
 
 
 @contextlib.contextmanager
-def advising_resume(marker: Path | None, tasks: Sequence[Task]) -> Iterator[None]:
-    """Add a note on how to go on to whatever ends the block, if the file `marker` is there."""
-    try:
+def advising_resume(folder: Path | None, tasks: Any, *others: Any) -> Iterator[None]:
+    """Add a note on how to go on to whatever cuts a run or a study short.
+
+    `tasks` and `others` are the plugins as the user gave them, since their own must be given again.
+    """
+    if folder is None:
         yield
-    except BaseException as error:
-        if marker is not None and marker.exists():
-            words = ["neurula", "resume", str(marker.parent), *_task_options(tasks)]
-            error.add_note(f"Continue with: {shlex.join(words)}")
-        raise
+        return
+    names = listed(tasks)
+    if all(isinstance(plugin, str | None) for plugin in (*names, *others)):
+        again = [f"--task={name}" for name in names if any(":" in name for name in names)]
+        advice = f"Continue with: {shlex.join(['neurula', 'resume', str(folder), *again])}"
+    else:
+        advice = (
+            f"Continue with neurula.resume({str(folder)!r}), giving it again any task, encoding, "
+            "algorithm or operators of your own."
+        )
 
+    def notes() -> list[str]:
+        return [advice] * any((folder / name).exists() for name in (CONFIG, STUDY))
 
-def _task_options(tasks: Sequence[Task]) -> list[str]:
     try:
-        for task in tasks:
-            find_task(task.id, saved=True)
-    except InputError:
-        return [
-            word for name in dict.fromkeys(task.id for task in tasks) for word in ("--task", name)
-        ]
-    return []
+        with on_forced_exit(lambda: print("Interrupted.", *notes(), sep="\n", file=sys.stderr)):
+            yield
+    except BaseException as error:
+        is_refusal = isinstance(error, InputError) and not isinstance(error, WriteError)
+        for note in () if is_refusal else notes():
+            error.add_note(note)
+        raise
 
 
 def warn_of_failures(results: Sequence[Result]) -> None:

@@ -7,12 +7,14 @@ when enough work is left to repay their start-up.
 import contextlib
 import functools
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent import futures
 from dataclasses import dataclass
 from typing import Any
 
 from neurula.core.compiled_task import CompiledTask
+from neurula.core.errors import InputError
 from neurula.core.jit import working_clock
 from neurula.core.randomness import Purpose, episode_seeds
 from neurula.core.workers import Workers
@@ -23,13 +25,19 @@ from neurula.experiments.run import Run, Stretch, advance
 from neurula.experiments.search import Callback
 from neurula.experiments.settings import Settings
 
-RUNS_PER_WORKER = 2  # Open at once: one at work, and one ready for the moment that it is done.
+_RUNS_PER_WORKER = 2  # Open at once: one at work, and one ready for the moment that it is done.
 _OWN_SECONDS = 0.03  # This process looks after the others between stretches of its own.
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 0.1, 4.0  # Of a stretch elsewhere.
 _WORTH_STARTING = 2.0  # Seconds of work left. A process takes about half of that to start.
 _ESTIMATE_AFTER = 0.1  # Seconds of work.
+_MAX_LOSSES = 3  # After so many, the job itself is probably what kills its workers.
 
 Opener = Callable[[], contextlib.AbstractContextManager[Run]]
+
+
+def most_open(pool: Pool) -> int:
+    """Return how many runs this machine may hold at once."""
+    return _RUNS_PER_WORKER * pool.processes - 1
 
 
 @dataclass(eq=False)
@@ -64,7 +72,7 @@ class Schedule:
         self._openers, self._pool, self._callback = openers, pool, callback
         self._finished, self._show = finished, show
         self._open: list[_Open] = []
-        self._opened = 0
+        self._opened = self._ready = self._losses = 0
         self._is_cluster = isinstance(pool, Cluster)
         self._others = pool if self._is_cluster else None
         self._starting: list[futures.Future[Any]] = []
@@ -77,7 +85,12 @@ class Schedule:
         with self._stack:
             self._stack.callback(self._close_all)
             while self._unfinished:
-                self._turn()
+                try:
+                    self._turn()
+                except futures.BrokenExecutor:
+                    if self._losses == _MAX_LOSSES or self._is_cluster:
+                        raise
+                    self._lose_others()
                 self._show(self._share, self._unfinished)
 
     def _turn(self) -> None:
@@ -86,10 +99,10 @@ class Schedule:
             return
         self._start_others()
         away = [entry for entry in self._open if entry.job]
-        others = self._ready_others()
+        others = self._ready = self._ready_others()
         # With runs to spare, each other process gets a second job to go straight on to.
-        room = RUNS_PER_WORKER * others - len(away)
-        if self._unfinished <= RUNS_PER_WORKER * (others + 1):
+        room = _RUNS_PER_WORKER * others - len(away)
+        if self._unfinished <= _RUNS_PER_WORKER * (others + 1):
             room = others - len(away)  # Near the end, a job in a queue is one that nobody works on.
         own = None if self._is_cluster else self._next(excluding=None)
         for _ in range(room):
@@ -124,8 +137,8 @@ class Schedule:
 
     def _next(self, excluding: _Open | None, sendable: bool = False) -> _Open | None:
         """Return the run to work on: the first, or near the end the one that has most to do."""
-        others = self._ready_others()
-        if others and self._unfinished <= RUNS_PER_WORKER * (others + 1):
+        others = self._ready
+        if others and self._unfinished <= _RUNS_PER_WORKER * (others + 1):
             while self._opened < len(self._openers):
                 self._open_one()
             order = sorted(self._open, key=lambda entry: entry.share)
@@ -138,7 +151,7 @@ class Schedule:
                 and (not sendable or self._may_send(entry))
             ):
                 return entry
-        if self._opened < len(self._openers) and len(self._open) <= RUNS_PER_WORKER * others:
+        if self._opened < len(self._openers) and len(self._open) <= _RUNS_PER_WORKER * others:
             self._open_one()
             return self._next(excluding, sendable)
         return None
@@ -166,12 +179,26 @@ class Schedule:
         entry.job = self._others.submit(advance, settings, progress, seconds, self._threads_each())
 
     def _start_others(self) -> None:
+        if self._others or not self._compiled or working_clock() - self._began < _ESTIMATE_AFTER:
+            return
         count = min(self._pool.processes, self._unfinished) - 1
-        is_known = self._compiled and working_clock() - self._began > _ESTIMATE_AFTER
-        if self._others is None and count and is_known and self._seconds_left > _WORTH_STARTING:
+        if count and self._seconds_left > _WORTH_STARTING:
             self._others = self._stack.enter_context(open_workers(count))
             settings = self._open[0].run.settings
-            self._starting = [self._others.submit(_warm_up, settings) for _ in range(count)]
+            try:
+                self._starting = [self._others.submit(_warm_up, settings) for _ in range(count)]
+            except InputError as error:
+                warnings.warn(f"{error} The runs take turns in this one.", stacklevel=1)
+
+    def _lose_others(self) -> None:
+        """A worker was killed. Its runs go on from their last stretch, on new processes."""
+        self._losses += 1
+        warnings.warn("A worker process died, perhaps for lack of memory.", stacklevel=1)
+        if self._others:
+            self._others.close(abruptly=True)
+        self._others, self._starting = None, []
+        for entry in self._open:
+            entry.job = None
 
     def _ready_others(self) -> int:
         if self._is_cluster:

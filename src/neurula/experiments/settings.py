@@ -1,7 +1,10 @@
 """Every setting of one run, resolved."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from pathlib import Path
 from typing import Any, ClassVar
 
 import psutil
@@ -139,12 +142,21 @@ class Settings:
             ),
             "the task's size": 200 * max(task.episode_bytes() for task in self.tasks),
         }
-        needed, available = copies * sum(needs.values()), psutil.virtual_memory().available
+        needed, available = copies * sum(needs.values()), _free_memory()
         if needed > available:
+            largest = max(needs, key=needs.__getitem__)
+            fewer = ", or use fewer workers" * (needed // copies <= available)
             raise InputError(
-                f"This job needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:.1f} "
-                f"GB are free. Lower {max(needs, key=needs.__getitem__)}."
+                f"This job needs about {Decimal(needed) / 10**9:.3g} GB of memory, and "
+                f"{available / 1e9:.1f} GB are free. Lower {largest}{fewer}."
             )
+
+
+def _free_memory() -> int:
+    free = int(psutil.virtual_memory().available)
+    with contextlib.suppress(OSError, ValueError):  # psutil does not see a container's limit.
+        return min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return free
 
 
 def _defaults(section: Section) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from neurula.core.arrays import Array
-from neurula.experiments.files import reading, replacing, writing
+from neurula.experiments.files import read_arrays, reading, replacing, writing
 
 FOLDER = "snapshots"
 
@@ -35,8 +35,8 @@ class SavedSnapshots(Mapping[int, Snapshot]):
         if generation not in self._generations:
             raise KeyError(generation)
         path = _path(self._run, int(generation))
-        with reading(path), np.lib.npyio.NpzFile(path, allow_pickle=False) as file:
-            return Snapshot(file["genomes"], file["fitness"])
+        with reading(path):
+            return Snapshot(**read_arrays(path))
 
     def __iter__(self) -> Iterator[int]:
         return iter(self._generations)

@@ -2,17 +2,18 @@
 
 import contextlib
 import functools
-import numbers
 import os
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from neurula.core.errors import InputError
 from neurula.core.plugin import Hints
 from neurula.experiments.checkpoint import read_checkpoint
-from neurula.experiments.conditions import expand, in_condition, resolve_condition
+from neurula.experiments.conditions import all_tasks, expand, in_condition, resolve_condition
 from neurula.experiments.display import progress_bar
 from neurula.experiments.folder import CHAMPION, CHECKPOINT, STUDY, check_unused, locked
 from neurula.experiments.interrupts import sigterm_interrupts
@@ -20,7 +21,7 @@ from neurula.experiments.pools import open_workers
 from neurula.experiments.result import Result
 from neurula.experiments.resuming import check_not_past, check_unchanged, named_again, resumed
 from neurula.experiments.run import Run, advising_resume, open_run, warn_of_failures
-from neurula.experiments.schedule import RUNS_PER_WORKER, Schedule
+from neurula.experiments.schedule import Schedule, most_open
 from neurula.experiments.search import Callback
 from neurula.experiments.settings import DRAWN_SEEDS, MAX_SEED, Settings
 from neurula.experiments.stock_operators import Operators, with_operators
@@ -89,11 +90,12 @@ def study(
         drawn = next(iter(read_plan(path).values())).seeds[0]
     else:
         drawn = secrets.randbelow(DRAWN_SEEDS)
-    run = {"generations": generations, "seed": seed, "target": target}
+    run: dict[str, Any] = {"generations": generations, "seed": seed, "target": target}
     run["start"] = None if start is None else os.fspath(start)
+    expanded = expand(sweep, conditions)
     planned = plan_conditions(
         runs,
-        expand(sweep, conditions),
+        expanded,
         task=task,
         encoding=encoding,
         algorithm=algorithm,
@@ -103,7 +105,8 @@ def study(
         operators=operators,
         drawn_seed=drawn,
     )
-    return run_study(planned, path, reuse, callback, workers, cluster, progress, report)
+    with advising_resume(path, all_tasks(task, expanded), encoding, algorithm, operators):
+        return run_study(planned, path, reuse, callback, workers, cluster, progress, report)
 
 
 def plan_conditions(
@@ -113,36 +116,27 @@ def plan_conditions(
     **shared: Any,
 ) -> dict[str, Condition]:
     """Resolve and check every condition. `shared` holds arguments of `resolve`."""
-    most = MAX_RUNS // len(conditions)
-    if (
-        isinstance(runs, bool)
-        or not isinstance(runs, numbers.Integral)
-        or not 1 <= int(runs) <= most
-    ):
-        raise InputError(f"runs is {runs!r}, but it should be a whole number from 1 to {most:,}.")
     shared.setdefault("drawn_seed", secrets.randbelow(DRAWN_SEEDS))
     planned = {}
     for label, own in conditions.items():
         with in_condition(label):
             settings = with_operators(resolve_condition(shared, own), operators)
-        first = settings.run.seed
-        if first + runs - 1 > MAX_SEED:
-            raise InputError(f"run.seed is {first}, which leaves no room for {runs} seeds.")
-        planned[label] = Condition(settings, range(first, first + runs))
+        planned[label] = Condition(settings, _seeds(settings.run.seed, runs, len(conditions)))
     return planned
 
 
 def saved_conditions(
     path: Path,
     changes: Mapping[str, Any],
+    runs: int | None = None,
     task: Any = None,
     encoding: Any = None,
     algorithm: Any = None,
     operators: Operators | None = None,
 ) -> dict[str, Condition]:
     """Return a study folder's conditions, with the user's changes."""
-    planned = {}
-    for label, entry in read_plan(path).items():
+    planned, plan = {}, read_plan(path)
+    for label, entry in plan.items():
         with in_condition(label):
             tables = merge(entry.settings, {"run": {"seed": entry.seeds[0]}})
             plugins = named_again(tables, task, encoding, algorithm)
@@ -150,7 +144,8 @@ def saved_conditions(
             settings = with_operators(settings, operators)
             if settings.run.seed != entry.seeds[0]:
                 raise InputError("run.seed cannot change when a study is resumed.")
-        planned[label] = Condition(settings, entry.seeds)
+        more = () if runs is None else _seeds(entry.seeds[0], runs, len(plan))
+        planned[label] = Condition(settings, sorted({*entry.seeds, *more}))
     return planned
 
 
@@ -188,7 +183,7 @@ def run_study(
         pool = stack.enter_context(open_workers(workers, cluster))
         for label, condition in conditions.items():
             with in_condition(label):
-                condition.settings.check(min(len(order), RUNS_PER_WORKER * pool.processes - 1))
+                condition.settings.check(min(len(order), most_open(pool)))
         plan: Plan = {}
         if out is not None:
             stack.enter_context(locked(out))
@@ -203,12 +198,10 @@ def run_study(
             write_plan(out, plan)
             for label, condition in conditions.items():
                 write_ancestor(out / plan[label].folder, condition.settings.ancestor)
-            tasks = [task for own in conditions.values() for task in own.settings.tasks]
-            stack.enter_context(advising_resume(out / STUDY, tasks))
             stack.callback(lambda: write_table(out, gathered(plan).table))
 
         def opener(label: str, seed: int) -> contextlib.AbstractContextManager[Run]:
-            settings = conditions[label].settings.with_run(seed=seed).calibrated()
+            settings = conditions[label].settings.with_run(seed=seed)
             path = None if out is None else plan[label].run_path(out, seed)
             return open_run(settings, path, reuse=True)
 
@@ -226,6 +219,13 @@ def run_study(
     finished = gathered(conditions)
     warn_of_failures(list(finished))
     return finished
+
+
+def _seeds(first: int, runs: Any, conditions: int) -> range:
+    most = min(MAX_RUNS // conditions, MAX_SEED - first + 1)
+    if isinstance(runs, bool) or not isinstance(runs, int | np.integer) or not 1 <= runs <= most:
+        raise InputError(f"runs is {runs!r}, but it should be a whole number from 1 to {most:,}.")
+    return range(first, first + int(runs))
 
 
 def _extended(saved: Plan, conditions: Mapping[str, Condition]) -> Plan:
