@@ -13,7 +13,8 @@ Hints = Mapping[str, Mapping[str, Mapping[str, Any]]]
 """Better defaults, as {scope: {section: {key: value}}}. Presets have the same form.
 
 The scope "*" always applies. Any other is plugin names joined by "+", and applies to runs that use
-all of them. Later scopes win: `{"*": {"run": {"episodes": 8}}, "soce+ga": {...}}`.
+all of them. Later scopes win: `{"*": {"run": {"episodes": 8}}, "soce+ga": {...}}`. The name "alone"
+stands for a run with one task.
 """
 
 
@@ -86,7 +87,13 @@ class Section(pydantic.BaseModel):
 class Plugin(Section):
     """A task, encoding or algorithm."""
 
-    name: ClassVar[str]
+    name: ClassVar[str]  # By default, that of the class.
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        """Never inherit a name: the run folder would name the parent, and be resumed with it."""
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
 
     def hints(self) -> Hints:
         """Return the best settings known for runs that use this plugin."""

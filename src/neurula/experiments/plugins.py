@@ -36,10 +36,15 @@ def find(kind: str, wanted: Any) -> Any:
     point = by_lower_case[wanted.lower()]
     try:
         plugin = point.load()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"The {kind} {wanted!r} ({point.value}) is broken: {error!r}") from error
     if not _is_of_kind(kind, plugin):
         raise InputError(f"The {kind} {wanted!r} ({point.value}) is not a neurula {kind}.")
+    if kind != "preset" and plugin.name.lower() != wanted.lower():  # Its runs could not be resumed.
+        raise InputError(
+            f"The {kind} {wanted!r} ({point.value}) is broken: its `name` is {plugin.name!r}, but "
+            "it must be that of its entry point."
+        )
     return plugin
 
 

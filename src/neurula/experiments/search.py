@@ -178,8 +178,8 @@ class Search:
             return genomes
 
         def breed(genomes: Array, mothers: Array, fathers: Array) -> Array:
-            rows = np.asarray(mothers), np.asarray(fathers)
-            return encoding.cross(as_genomes(genomes, genes), *rows, ports, rng)
+            pairs = np.arange(len(genomes)).take((mothers, fathers))  # It raises on a wrong row.
+            return encoding.cross(as_genomes(genomes, genes), pairs[0], pairs[1], ports, rng)
 
         toolbox.register("sample", sample)
         toolbox.register("breed", breed)
