@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 def evolve(
     tasks: Annotated[
         list[str] | None,
-        Argument(metavar="TASK...", help="One of ours, a Gymnasium id, module:id or file.py:Env."),
+        Argument(metavar="TASK", help="One of ours, a Gymnasium id, module:id or file.py:Env."),
     ] = None,
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="direct, soce (the default), switch, developmental")

@@ -135,9 +135,13 @@ class Champion:
     @staticmethod
     def read(source: str | os.PathLike[str]) -> "Champion":
         """Read a champion file, or the one in a run folder, and check all that kernels rely on."""
-        path = Path(source) / FILE_NAME if Path(source).is_dir() else Path(source)
-        if Path(source).is_dir() and not path.exists():
-            inside = sorted(Path(source).glob(f"*/{FILE_NAME}"))
+        with reading(Path(source)):
+            is_folder = Path(source).is_dir()
+        path = Path(source) / FILE_NAME if is_folder else Path(source)
+        if is_folder and not path.exists():
+            inside = sorted(Path(source).glob(f"*/{FILE_NAME}")) or sorted(
+                Path(source).glob(f"*/*/{FILE_NAME}")
+            )
             advice = (
                 f"Name one run, such as {inside[0].parent}." if inside else "Name a run folder."
             )

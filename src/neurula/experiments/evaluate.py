@@ -10,7 +10,7 @@ from neurula.core.task import Task
 from neurula.experiments.champion import Champion, Controller, Score
 from neurula.experiments.plugins import find_task
 from neurula.experiments.pools import open_workers
-from neurula.experiments.resolve import build_plugin, listed, short_name, task_table
+from neurula.experiments.resolve import build_plugin, fields_of, listed, short_name, task_table
 from neurula.experiments.settings import MAX_EPISODES, MAX_SEED
 from neurula.experiments.tables import nest
 from neurula.experiments.validation import measure
@@ -65,7 +65,7 @@ def rebuild_tasks(
         pairs = [(champion.controller(short_name(one) if several else None), one) for one in found]
     names, rebuilt = [short_name(one) for _, one in pairs], []
     for (controller, one), name in zip(pairs, names, strict=True):
-        fields = (one if isinstance(one, type) else type(one)).model_fields
+        fields = fields_of(one)
         same = name == controller.task_name
         saved = {key: value for key, value in controller.options.items() if same or key in fields}
         built = build_plugin(one, [saved], task_table(changes, name, names))

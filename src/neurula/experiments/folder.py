@@ -49,7 +49,7 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         with contextlib.suppress(OSError):
-            if not _contents(path):
+            if not {STUDY, CHECKPOINT} & set(_contents(path)):  # Nothing of ours to guard.
                 (path / _LOCK).unlink()
         lock.release()
         with contextlib.suppress(OSError):

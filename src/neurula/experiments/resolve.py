@@ -4,6 +4,7 @@ Later layers win: a class's defaults; the hints of the algorithm, the encoding a
 champion to start from; the preset; the file; a plugin object's own settings; explicit settings.
 """
 
+import inspect
 import os
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
@@ -65,7 +66,7 @@ def resolve(
     def build_task(task: Any, hints: Sequence[Tables]) -> Task:
         name = short_name(task)
         below = [task_table(layer, name, names) for layer in (*hints, *saved)]
-        return build_plugin(task, below, task_table(explicit, name, names))  # type: ignore[no-any-return]
+        return build_plugin(task, below, task_table(explicit, name, names))
 
     # A task's hints may depend on its settings, so it is built once without them.
     own_hints = [_in_scope(build_task(task, []).hints(), active) for task in tasks]
@@ -92,7 +93,10 @@ def _ancestor(start: Any, config: Any) -> Champion | None:
     if start in (None, "none"):
         return None
     copy = None if isinstance(config, Mapping | None) else Path(config).with_name(ANCESTOR)
-    return Champion.read(copy if copy and copy.exists() else str(start))
+    try:
+        return Champion.read(copy if copy and copy.exists() else str(start))
+    except InputError as error:
+        raise InputError(f"run.start must name a run folder or a champion. {error}") from None
 
 
 def listed(tasks: Any) -> list[Any]:
@@ -113,7 +117,13 @@ def _find_tasks(wanted: Any, saved: Sequence[str] | None) -> list[Any]:
 
 
 def short_name(task: Any) -> str:
-    return str(task.name if isinstance(task, type) else task.short_name)
+    return str(task.name if inspect.isclass(task) else task.short_name)
+
+
+def fields_of(plugin: Any) -> Any:
+    """Return the settings of a plugin, be it a class or an object."""
+    kind: Any = plugin if isinstance(plugin, type) else type(plugin)
+    return kind.model_fields
 
 
 def _name(tables: Tables, section: str) -> Any:
@@ -121,7 +131,7 @@ def _name(tables: Tables, section: str) -> Any:
 
 
 def _hints(plugin: Any) -> Hints:
-    instance: Any = plugin.model_construct() if isinstance(plugin, type) else plugin  # type: ignore[attr-defined]
+    instance: Any = plugin.model_construct() if isinstance(plugin, type) else plugin
     return instance.hints()  # type: ignore[no-any-return]
 
 
@@ -135,7 +145,7 @@ def _for_other_plugin(tables: Tables, section: str, plugin: Any) -> Tables:
     """If saved tables were for another plugin, keep only the settings that this one shares."""
     if str(_name(tables, section) or plugin.name).lower() == plugin.name.lower():
         return tables
-    fields = (plugin if isinstance(plugin, type) else type(plugin)).model_fields  # type: ignore[union-attr]
+    fields = fields_of(plugin)
     other = find(section, _name(tables, section)).model_fields
     kept = {
         key: value for key, value in tables[section].items() if key in fields or key not in other
@@ -145,7 +155,8 @@ def _for_other_plugin(tables: Tables, section: str, plugin: Any) -> Tables:
 
 def task_table(tables: Tables, name: str, names: Sequence[str]) -> Tables:
     """Return one task's settings: those for all tasks, then those in the table of its name."""
-    shared, own = {}, {}
+    shared: Tables = {}
+    own: Tables = {}
     lower_case = [other.lower() for other in names]
     for key, value in tables.get("task", {}).items():
         short = key.rpartition("/")[2].lower()

@@ -31,17 +31,24 @@ def resumed(
         changes["run"] = {**dict.fromkeys(BUDGETS), **changes["run"]}
     start = saved["run"].pop("start", None)  # Its champion may be gone by now.
     start = changes["run"].pop("start", start)
+    found = [find_task(one) for one in listed(task)]
+    if found and list(map(task_id, found)) != saved.get("tasks"):
+        raise InputError(
+            f"The run's tasks are {saved.get('tasks')}, not {list(map(task_id, found))}, and a "
+            "resumed run must keep them."
+        )
     resolved = resolve(
-        task, encoding=encoding, algorithm=algorithm, config=saved, settings=changes, hinted=False
+        found, encoding=encoding, algorithm=algorithm, config=saved, settings=changes, hinted=False
     )
     copy = folder / ANCESTOR
     ancestor = Champion.read(copy) if start not in (None, "none") and copy.exists() else None
     return replace(resolved.with_run(start=start), ancestor=ancestor)
 
 
-def named_again(saved: Tables, tasks: Any, encoding: Any, algorithm: Any) -> list[Any]:
+def named_again(
+    saved: Tables, by_id: Mapping[str, Any], encoding: Any, algorithm: Any
+) -> list[Any]:
     """Of the plugins that the user gave again for a whole study, return one condition's."""
-    by_id = {_id(task): task for task in map(find_task, listed(tasks))}
     own: list[Any] = [[by_id.get(name) or find_task(name, saved=True) for name in saved["tasks"]]]
     for kind, plugin in (("encoding", encoding), ("algorithm", algorithm)):
         is_own = plugin is not None and find(kind, plugin).name == saved.get(kind, {}).get("name")
@@ -77,5 +84,5 @@ def check_not_past(folder: Path, progress: Progress, run: RunSettings) -> None:
             )
 
 
-def _id(task: Any) -> str:
+def task_id(task: Any) -> str:
     return str((task.model_construct() if isinstance(task, type) else task).id)  # type: ignore[attr-defined]

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -133,7 +132,7 @@ class Settings:
             self.starting_genome()
         batch = self.algorithm.batch(genes)
         size = getattr(self.encoding, "neurons", None)
-        genome = f"encoding.neurons = {size}" if size else "the encoding's size"
+        genome = f"encoding.neurons = {size}" if size else f"the encoding's {genes:,} genes"
         needs = {
             # Two generations of genomes and weights, and a block of networks laid out in lanes.
             f"algorithm.population = {batch} or {genome}": 4 * genes * (5 * batch + 40),
@@ -147,7 +146,7 @@ class Settings:
             largest = max(needs, key=needs.__getitem__)
             fewer = ", or use fewer workers" * (needed // copies <= available)
             raise InputError(
-                f"This job needs about {Decimal(needed) / 10**9:.3g} GB of memory, and "
+                f"This job needs about {min(needed, 10**24) / 1e9:,.1f} GB of memory, and "
                 f"{available / 1e9:.1f} GB are free. Lower {largest}{fewer}."
             )
 

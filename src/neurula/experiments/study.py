@@ -10,16 +10,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neurula.core.errors import InputError
+from neurula.core.errors import InputError, unknown
 from neurula.core.plugin import Hints
 from neurula.experiments.checkpoint import read_checkpoint
 from neurula.experiments.conditions import all_tasks, expand, in_condition, resolve_condition
 from neurula.experiments.display import progress_bar
 from neurula.experiments.folder import CHAMPION, CHECKPOINT, STUDY, check_unused, locked
 from neurula.experiments.interrupts import sigterm_interrupts
+from neurula.experiments.plugins import find_task
 from neurula.experiments.pools import open_workers
+from neurula.experiments.resolve import listed
 from neurula.experiments.result import Result
-from neurula.experiments.resuming import check_not_past, check_unchanged, named_again, resumed
+from neurula.experiments.resuming import (
+    check_not_past,
+    check_unchanged,
+    named_again,
+    resumed,
+    task_id,
+)
 from neurula.experiments.run import Run, advising_resume, open_run, warn_of_failures
 from neurula.experiments.schedule import Schedule, most_open
 from neurula.experiments.search import Callback
@@ -136,10 +144,14 @@ def saved_conditions(
 ) -> dict[str, Condition]:
     """Return a study folder's conditions, with the user's changes."""
     planned, plan = {}, read_plan(path)
+    known = {name for entry in plan.values() for name in entry.settings["tasks"]}
+    tasks = {task_id(one): one for one in map(find_task, listed(task))}
+    for name in tasks.keys() - known:
+        raise unknown("task of this study", name, known)
     for label, entry in plan.items():
         with in_condition(label):
             tables = merge(entry.settings, {"run": {"seed": entry.seeds[0]}})
-            plugins = named_again(tables, task, encoding, algorithm)
+            plugins = named_again(tables, tasks, encoding, algorithm)
             settings = resumed(path / entry.folder, tables, changes, *plugins)
             settings = with_operators(settings, operators)
             if settings.run.seed != entry.seeds[0]:

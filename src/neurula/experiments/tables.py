@@ -18,17 +18,19 @@ _MAX_FILE_BYTES = 50_000_000
 def read_toml(path: str | os.PathLike[str]) -> Tables:
     """Return a settings file's tables."""
     try:
-        if Path(path).stat().st_size > _MAX_FILE_BYTES:
-            raise InputError(f"it is over {_MAX_FILE_BYTES // 10**6} MB")
-        return check_sections(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        with Path(path).open(encoding="utf-8-sig") as file:
+            text = file.read(_MAX_FILE_BYTES + 1)
+        if len(text) > _MAX_FILE_BYTES:
+            raise InputError(f"it is over {_MAX_FILE_BYTES // 10**6} MB.")
+        return check_sections(tomllib.loads(text))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
 
 
 def to_toml(tables: Mapping[str, Any]) -> str:
@@ -50,7 +52,7 @@ def parse_value(text: str) -> Any:
     spelled = text.lower() if text.lower() in ("true", "false") else text
     try:
         return tomllib.loads(f"value = {spelled}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         try:
             return float(text)  # Such as .5, which TOML does not allow.
         except ValueError:
