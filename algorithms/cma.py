@@ -34,7 +34,7 @@ class CMA(Algorithm):
     population: int | None = setting(
         None, "Genomes in a generation, at first; none is 4 + 3 ln(genes).", ge=2, le=1_000_000
     )
-    sigma: float = setting(0.3, "The first spread of each gene.", ge=1e-6, le=2)
+    sigma: float = setting(0.5, "The first spread of each gene.", ge=1e-6, le=2)
     patience: int | None = setting(
         None,
         "Restart after this many generations without a gain. None: 10 + 30 genes / population, "

@@ -9,4 +9,10 @@ HINTS: Hints = {
         "run": {"max_evaluations": 100_000},
     },
     "one-plus-lambda": {"algorithm": {"patience": 250}},
+    # One neuron is enough. Its weights start with a spread of 0.75, and have room to grow. A run
+    # that goes well takes some 20 generations, so a stalled one is best given up early.
+    "direct+cma+alone": {
+        "encoding": {"neurons": 1, "weight_limit": 50.0},
+        "algorithm": {"sigma": 0.015, "patience": 14, "min_gain": 0.04, "growth": 1.0},
+    },
 }

@@ -53,7 +53,7 @@ def resolve(
         del seedling["task"]
     chosen = merge(seedling, _in_scope(presets, names), file, explicit)
     encoding = find("encoding", encoding or _name(chosen, "encoding") or DEFAULT_ENCODING)
-    active = [*names, encoding.name]
+    active = [*names, encoding.name, *(["alone"] if len(names) == 1 else [])]
     chosen = merge(_in_scope(_hints(encoding), active), _in_scope(presets, active), file, explicit)
     algorithm = find("algorithm", algorithm or _name(chosen, "algorithm") or DEFAULT_ALGORITHM)
     active.append(algorithm.name)
