@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from neurula.algorithms.one_plus_lambda import OnePlusLambda as OnePlusLambda
     from neurula.analysis.comparison import compare as compare
     from neurula.analysis.export import export as export
+    from neurula.analysis.findings import analyze as analyze
     from neurula.analysis.replay import replay as replay
     from neurula.core.algorithm import Algorithm as Algorithm
     from neurula.core.compiled_task import CompiledTask as CompiledTask
@@ -44,6 +45,7 @@ else:  # Hidden from type checkers, or every misspelt name would pass.
         "OnePlusLambda": "algorithms.one_plus_lambda",
         "compare": "analysis.comparison",
         "export": "analysis.export",
+        "analyze": "analysis.findings",
         "replay": "analysis.replay",
         "Algorithm": "core.algorithm",
         "CompiledTask": "core.compiled_task",

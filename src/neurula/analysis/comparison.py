@@ -2,18 +2,18 @@
 
 import itertools
 import math
-import os
 import string
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from neurula.analysis import pages
+from neurula.analysis.destination import PathLike
 from neurula.analysis.groups import Group, by_settings, differing, distinct, gather, spell
 from neurula.analysis.statistics import holm, rank_test
-from neurula.analysis.wording import counted, large, listed, number, p_value
+from neurula.analysis.wording import aligned, counted, large, listed, number, p_value
 from neurula.core.errors import InputError
 from neurula.experiments.champion import finite_or_none
 
@@ -180,9 +180,9 @@ class Comparison:
         ]
         return {"groups": list(map(_summary, self.groups)), "tests": tests, "notes": self.notes}
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the comparison as one self-contained HTML page."""
-        pages.save(pages.checked_path(path), "comparison", comparison=self)
+        pages.save(pages.checked_path(path, force), "comparison", comparison=self)
 
     def _repr_html_(self) -> str:
         return pages.render("comparison", comparison=self)
@@ -192,16 +192,16 @@ class Comparison:
         for contest in self.contests:
             blocks.append(textwrap.fill(f"{contest.title}: {contest.verdict()}", 100))
             tables = contest.table(), contest.tests_table(), contest.settings_table()
-            blocks += map(_as_text, filter(None, tables))
+            blocks += map(aligned, filter(None, tables))
         return "\n\n".join(filter(None, [*blocks, "\n".join(self.notes)]))
 
 
-def compare(*sources: Any, out: str | os.PathLike[str] | None = None) -> Comparison:
+def compare(*sources: Any, out: PathLike | None = None, force: bool = False) -> Comparison:
     """Compare results, studies, their folders, or lists of them. `out` names an HTML file.
 
     Runs are grouped by their settings. To choose the groups instead, give one dict by label.
     """
-    path = None if out is None else pages.checked_path(out)
+    path = None if out is None else pages.checked_path(out, force)
     notes: list[str] = []
     if len(sources) == 1 and isinstance(sources[0], Mapping):
         named = sources[0].items()
@@ -232,7 +232,7 @@ def compare(*sources: Any, out: str | os.PathLike[str] | None = None) -> Compari
     )
     comparison = Comparison(tuple(contests), tuple(notes))
     if path:
-        comparison.save(path)
+        pages.save(path, "comparison", comparison=comparison)
     return comparison
 
 
@@ -253,8 +253,3 @@ def _summary(group: Group) -> dict[str, Any]:
         "success": group.success and group.success._asdict(),
         "medians": {name: finite_or_none(group.median(name)) for name in medians},
     }
-
-
-def _as_text(table: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return "\n".join("  ".join(["", *map(str.ljust, row, widths)]).rstrip() for row in table)

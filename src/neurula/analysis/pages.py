@@ -2,7 +2,6 @@
 
 import base64
 import functools
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +9,13 @@ import jinja2
 
 from neurula import analysis
 from neurula.analysis import wording
+from neurula.analysis.destination import PathLike, check_free, write
 from neurula.core.errors import InputError
-from neurula.experiments.files import write_text
 
 if TYPE_CHECKING:
     from neurula.analysis.style import Plot
+
+_SIGNATURE = b'<meta name="generator" content="neurula">'
 
 
 def render(template: str, *, whole_page: bool = False, **values: Any) -> str:
@@ -23,18 +24,17 @@ def render(template: str, *, whole_page: bool = False, **values: Any) -> str:
     return page.render(whole_page=whole_page, **values)
 
 
-def checked_path(out: str | os.PathLike[str]) -> Path:
-    """Refuse, before any work, a place that a page cannot go or where it would replace a run."""
+def checked_path(out: PathLike, force: bool = False) -> Path:
+    """Refuse, before any work, to write a page over anything but another of our pages."""
     path = Path(out)
-    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+    check_free(path, lambda content: _SIGNATURE in content[:1024], force)
+    if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"out is {str(out)!r}, but it should be a file name that ends in .html.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
     return path
 
 
 def save(path: Path, template: str, **values: Any) -> None:
-    write_text(path, render(template, whole_page=True, **values))
+    write(path, render(template, whole_page=True, **values).encode(errors="replace"))
 
 
 def _picture(figure: "Plot") -> str:

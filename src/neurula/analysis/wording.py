@@ -31,3 +31,9 @@ def listed(words: Sequence[str]) -> str:
 
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
+def aligned(table: Sequence[Sequence[str]]) -> str:
+    """Return a table as indented text."""
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(["", *map(str.ljust, row, widths)]).rstrip() for row in table)

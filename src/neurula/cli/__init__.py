@@ -8,7 +8,7 @@ import warnings
 
 import typer
 
-from neurula.cli import listing, running, shipping
+from neurula.cli import analyzing, listing, running, shipping
 from neurula.cli.output import say
 from neurula.core.errors import InputError
 from neurula.experiments.interrupts import STATUS, exit_promptly, sigterm_interrupts
@@ -25,6 +25,8 @@ app.command()(running.evolve)
 app.command()(running.resume)
 app.command()(running.evaluate)
 app.command()(shipping.replay)
+app.command()(analyzing.analyze)
+app.command()(analyzing.compare)
 app.command()(shipping.export)
 app.command("list")(listing.list_plugins)
 

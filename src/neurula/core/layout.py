@@ -109,7 +109,8 @@ class NeuronEncoding(Encoding):
                 weights[:, :outputs, :first] = to_outputs[:, :, :first]
                 weights[:, :outputs, first + outputs :] = to_outputs[:, :, first:]
                 weights[:, outputs:, :first] = genes[:, split:].reshape(len(genes), -1, first)
-            networks.append(Networks(weights, port, limit=1.0, scale=self.weight_limit))
+            ids = np.tile(np.r_[neurons], (len(genes), 1)) if neurons.start else None
+            networks.append(Networks(weights, port, ids, limit=1.0, scale=self.weight_limit))
         return networks
 
 

@@ -49,9 +49,9 @@ class Objective:
         self.noisy = not all(task.deterministic for task in tasks)
         self.generation = self.stage = self.evaluations = self.steps = self.failures = 0
         self._memories = [_Memory() if task.deterministic else None for task in tasks]
-        self._last_stage = 0
-        while any(_stage_limit(t, self._last_stage) < t.max_episode_steps for t in tasks):
-            self._last_stage += 1
+        self.last_stage = 0
+        while any(_stage_limit(t, self.last_stage) < t.max_episode_steps for t in tasks):
+            self.last_stage += 1
         self._terms = functools.cache(self._work_out_terms)
 
     def score(self, genomes: Array) -> Population:
@@ -91,7 +91,7 @@ class Objective:
 
     def lengthen_if_passed(self, population: Population) -> None:
         """Move to the next stage if there is one, and some genome passed every task."""
-        if self.stage < self._last_stage and population.marks.passed.all(axis=1).any():
+        if self.stage < self.last_stage and population.marks.passed.all(axis=1).any():
             self.stage += 1
 
     def _work_out_terms(

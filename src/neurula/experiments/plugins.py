@@ -78,6 +78,11 @@ def load_all(kind: str) -> dict[str, Any]:
     return plugins
 
 
+def as_html(shown: Any) -> str | None:
+    """Return a result or study for a notebook. `neurula.analysis` draws it, from a layer above."""
+    return installed("display")["html"].load()(shown)  # type: ignore[no-any-return]
+
+
 def _is_of_kind(kind: str, plugin: Any) -> bool:
     if kind == "preset":
         return isinstance(plugin, dict)

@@ -12,6 +12,7 @@ from neurula.experiments.champion import Champion, finite_or_none
 from neurula.experiments.checkpoint import read_checkpoint
 from neurula.experiments.folder import CHECKPOINT, read_log
 from neurula.experiments.log import Log
+from neurula.experiments.plugins import as_html
 from neurula.experiments.search import stop_reason
 from neurula.experiments.settings import RunSettings, Settings
 from neurula.experiments.snapshots import SavedSnapshots, Snapshot
@@ -109,6 +110,9 @@ class Result:
             "neurons": self.neurons,
             "out": None if self.out is None else str(self.out),
         }
+
+    def _repr_html_(self) -> str | None:
+        return as_html(self)
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{task} {score:.4g}" for task, score in self.scores.items())

@@ -10,6 +10,7 @@ from typing import Any
 from neurula.core.errors import unknown
 from neurula.experiments.champion import finite_or_none
 from neurula.experiments.folder import CHAMPION
+from neurula.experiments.plugins import as_html
 from neurula.experiments.result import Result
 from neurula.experiments.study_folder import read_plan
 from neurula.experiments.tables import flatten
@@ -64,6 +65,9 @@ class Study:
             for label, results in self.results.items()
             for result in results
         ]
+
+    def _repr_html_(self) -> str | None:
+        return as_html(self)
 
     def __repr__(self) -> str:
         counts = "; ".join(f"{label}: {len(runs)} runs" for label, runs in self.results.items())
