@@ -25,10 +25,18 @@ BOSHY_RUPPIN: Hints = {
             "episodes": 1,
             "stop_when_solved": False,
             "neuron_cost": 0.0,
+            "synapse_reward": 0.0,
         },
     },
     "ga": {"algorithm": {"population": 100, "elites": 0.1, "selection": "proportional"}},
     "direct": {"encoding": _NETWORK_AND_OPERATORS},
     "switch": {"encoding": _NETWORK_AND_OPERATORS},
-    "soce": {"encoding": {**_NETWORK_AND_OPERATORS, "dead_range": 0.0, "initial_level": "random"}},
+    "soce": {
+        "encoding": {
+            **_NETWORK_AND_OPERATORS,
+            "dead_range": 0.0,
+            "fixed_level": None,
+            "initial_level": "random",
+        }
+    },
 }
