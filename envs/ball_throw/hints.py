@@ -7,9 +7,9 @@ HINTS: Hints = {
     # A throw without a back swing is a wide local optimum, and starting again is the way out.
     "one-plus-lambda": {"algorithm": {"patience": 250}},
     "cma": {"algorithm": {"population": 50, "patience": 5, "min_gain": 0.005}},
-    **{
-        f"{name}+cma": {"encoding": {"weight_limit": 16.0}} for name in ("direct", "soce", "switch")
-    },
+    "direct+cma": {"encoding": {"weight_limit": 16.0}},
+    "soce+cma": {"encoding": {"weight_limit": 16.0}},
+    "switch+cma": {"encoding": {"weight_limit": 16.0}},
     # Once the throw is long enough, further centimetres would only hold up the other task.
     "DoublePole": {"task": {"capped": True}},
 }
