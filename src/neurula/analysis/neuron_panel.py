@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,24 +10,38 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from neurula.core.arrays import Array
-from neurula.core.drawing import BLUE, GREY, INK, MIST, ORANGE, PAPER, blend
+from neurula.core.drawing import BLUE, GREY, INK, MIST, ORANGE, PAPER, Colour, blend
 
 WIDTH, BAR = 312, 32  # Pixels. The bar is as high as the caption of a built-in task's scene.
 HISTORY = 50  # Steps in a trace.
 _MOST_INPUTS, _MOST_NEURONS = 10, 16
 _MARGIN, _LAMP, _TRACE, _PER_STEP = 14, 122, 148, 3  # Columns, and pixels per step.
-_LOWEST_ROW, _HIGHEST_ROW, _SMOOTHING = 15, 38, 4
+_LOWEST_ROW, _HIGHEST_ROW, _SMOOTHING = 15, 38, 3
 
 
 @functools.cache
-def font(size: int) -> Any:
-    return ImageFont.load_default(size)
+def _font(size: int) -> Any:
+    return ImageFont.load_default(size * _SMOOTHING)
+
+
+def width_of(words: str, size: int) -> int:
+    return math.ceil(_font(size).getlength(words) / _SMOOTHING)
+
+
+def letter(
+    picture: Image.Image, place: tuple[int, int], words: str, colour: Colour, size: int, anchor: str
+) -> None:
+    """Write words that start ("lm") or end ("rm") at a place. Drawn large, they space evenly."""
+    width, (x, y) = width_of(words, size) + 1, place
+    mask = Image.new("L", (width * _SMOOTHING, 2 * size * _SMOOTHING))
+    ImageDraw.Draw(mask).text((0, size * _SMOOTHING), words, 255, _font(size), "lm")
+    picture.paste(colour, (x - width * (anchor == "rm"), y - size), mask.reduce(_SMOOTHING))
 
 
 def fitted(words: str, size: int, width: float) -> str:
     """Return words on one line, cut short if they are wider than `width` pixels."""
     words = " ".join(words[:200].split())
-    while font(size).getlength(words) > width and len(words) > 4:
+    while width_of(words, size) > width and len(words) > 4:
         words = words.removesuffix("...")[:-1] + "..."
     return words
 
@@ -46,6 +61,7 @@ class NeuronPanel:
 
         self._background = Image.new("RGB", (WIDTH, self.height), PAPER)
         pen, middle = ImageDraw.Draw(self._background), BAR + 4 + row // 2
+        write = functools.partial(letter, self._background)
         pen.rectangle((0, 0, WIDTH, BAR - 1), INK)
         pen.line((0, BAR, 0, self.height), MIST)
         self._middles = []
@@ -54,12 +70,12 @@ class NeuronPanel:
             ("NEURONS", neurons, self._neurons),
         ):
             title += f" ({shown} of {len(names):,})" * (shown < len(names))
-            pen.text((_MARGIN, middle), title, GREY, font(11), "lm")
-            pen.text((WIDTH - _MARGIN, middle), f"last {HISTORY} steps", GREY, font(11), "rm")
+            write((_MARGIN, middle), title, GREY, 11, "lm")
+            write((WIDTH - _MARGIN, middle), f"last {HISTORY} steps", GREY, 11, "rm")
             for name in names[:shown]:
                 middle += row
                 label = fitted(name, size, _LAMP - _MARGIN - 12)
-                pen.text((_MARGIN, middle), label, INK, font(size), "lm")
+                write((_MARGIN, middle), label, INK, size, "lm")
                 pen.line((_TRACE, middle, _TRACE + HISTORY * _PER_STEP - 1, middle), MIST)
                 self._middles.append(middle)
             middle += row
@@ -89,5 +105,5 @@ class NeuronPanel:
         for middle, value in zip(self._middles, traces[:, -1], strict=True):
             colour = blend(MIST, ORANGE if value > 0 else BLUE, abs(value))
             picture.paste(colour, (_LAMP - radius, middle - radius), self._lamp)
-        ImageDraw.Draw(picture).text((WIDTH - _MARGIN, BAR / 2), caption, PAPER, font(15), "rm")
+        letter(picture, (WIDTH - _MARGIN, BAR // 2), caption, PAPER, 15, "rm")
         return picture

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from neurula.analysis import neuron_panel
 from neurula.analysis.destination import PathLike, Source, check_free, open_source, write
@@ -23,7 +23,7 @@ from neurula.analysis.episode import (
     play,
     typical_outcome,
 )
-from neurula.analysis.neuron_panel import BAR, HISTORY, NeuronPanel, fitted, font
+from neurula.analysis.neuron_panel import BAR, HISTORY, NeuronPanel, fitted, letter, width_of
 from neurula.core import drawing
 from neurula.core.batch import whole_number
 from neurula.core.drawing import INK, MIST, PAPER, blend
@@ -91,7 +91,7 @@ def replay(
     if task is None and isinstance(source, Result) and source.settings is not None:
         task = source.settings.tasks  # The user's own objects, which no file could name.
 
-    pairs, frames, outcomes = rebuild_tasks(champion, task, settings), [], {}
+    pairs, clips, outcomes = rebuild_tasks(champion, task, settings), [], {}
     for controller, rebuilt in pairs:
         if seed is None:
             outcome = typical_outcome(controller, rebuilt, champion.seed)
@@ -103,9 +103,9 @@ def replay(
         except NoPictures as error:
             warnings.warn(f"{error} The replay shows only its neurons.", stacklevel=2)
             clip, outcome = _film(controller, rebuilt, outcome, budget, pictures=False)
-        frames.append((clip, _title(rebuilt, outcome, typical=seed is None)))
+        clips.append((clip, _title(rebuilt, outcome, typical=seed is None)))
         outcomes[rebuilt.id] = outcome
-    write(path, _encode(_join(frames)))
+    write(path, _encode(_join(clips)))
     return Replay(path, outcomes)
 
 
@@ -223,12 +223,11 @@ def _join(clips: Sequence[tuple[list[_Frame], tuple[str, str]]]) -> list[_Frame]
     frames = []
     for clip, (left, right) in clips:
         backdrop = Image.new("RGB", (width, height + BAR), PAPER)
-        pen, middle = ImageDraw.Draw(backdrop), height + BAR / 2
-        pen.rectangle((0, height, width, height + BAR), INK)
+        backdrop.paste(INK, (0, height, width, height + BAR))
         left = fitted(left, 15, width - BAR)
-        right = fitted(right, 13, width - 2 * BAR - font(15).getlength(left))
-        pen.text((BAR / 2, middle), left, PAPER, font(15), "lm")
-        pen.text((width - BAR / 2, middle), right, MIST, font(13), "rm")
+        right = fitted(right, 13, width - 2 * BAR - width_of(left, 15))
+        letter(backdrop, (BAR // 2, height + BAR // 2), left, PAPER, 15, "lm")
+        letter(backdrop, (width - BAR // 2, height + BAR // 2), right, MIST, 13, "rm")
         backdrop = backdrop.quantize(palette=clip[0].picture, dither=Image.Dither.NONE)
         while clip:  # Emptied as it goes, so that no frame is held twice.
             picture, milliseconds = clip.pop(0)

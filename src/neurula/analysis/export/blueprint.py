@@ -50,7 +50,7 @@ class Blueprint:
         self.constants = [f"{prefix}_{mark}{name}".upper() for mark, name in pairs]  # For C.
 
         self.is_scaled = bool(interface.shift.any() or (interface.scale != 1).any())
-        self.shift, self.scale = interface.scaling
+        self.shift, self.scale = interface.scaling.tolist()
 
         first = self.port.first_neuron
         self.neurons = []
