@@ -62,19 +62,20 @@ def evolve(
     from neurula.experiments.study import plan_conditions, run_study
 
     expanded = expand(parse_sweeps(sweeps), None)
-    conditions = plan_conditions(
-        1 if runs is None else runs,
-        expanded,
-        task=tasks or None,
-        encoding=encoding,
-        algorithm=algorithm,
-        preset=preset,
-        config=config,
-        settings=parse_sets(sets),
-        generations=generations,
-        seed=seed,
-        start=None if start is None else str(start),
-    )
+    with json_lines(as_json):  # A user's module may print as it is imported.
+        conditions = plan_conditions(
+            1 if runs is None else runs,
+            expanded,
+            task=tasks or None,
+            encoding=encoding,
+            algorithm=algorithm,
+            preset=preset,
+            config=config,
+            settings=parse_sets(sets),
+            generations=generations,
+            seed=seed,
+            start=None if start is None else str(start),
+        )
     settings = next(iter(conditions.values())).settings
     is_study = bool(sweeps) or runs is not None
     words = [task.short_name for task in settings.tasks]

@@ -227,6 +227,8 @@ def _controller_from_json(saved: Mapping[str, Any]) -> Controller:
     mean, error = (math.nan if held[key] is None else float(held[key]) for key in Score._fields[:2])
     target = None if held["target"] is None else float(held["target"])
     score = Score(mean, error, int(held["episodes"]), float(held["scale"]), target)
+    if not 0 < score.scale < math.inf:
+        raise InputError("the scale of its held-out score must be a positive number.")
     names = str(saved["id"]), str(saved["name"])
     labels = _labels(interface, saved["input_names"], saved["output_names"])
     return Controller(*names, dict(saved["options"]), interface, network, score, *labels)

@@ -8,6 +8,7 @@ from typing import Any
 from neurula.core.errors import InputError
 from neurula.core.plugin import Hints
 from neurula.experiments.display import describe, progress_bar, share_done
+from neurula.experiments.files import settings_from
 from neurula.experiments.folder import CONFIG, STUDY
 from neurula.experiments.interrupts import sigterm_interrupts
 from neurula.experiments.pools import open_workers
@@ -63,18 +64,19 @@ def evolve(
         cluster: The address of a Dask scheduler.
         progress: Whether to show a progress bar on standard error.
     """
-    resolved = resolve(
-        task,
-        encoding=encoding,
-        algorithm=algorithm,
-        preset=preset,
-        config=config,
-        settings=settings,
-        generations=generations,
-        seed=seed,
-        target=target,
-        start=None if start is None else os.fspath(start),
-    )
+    with settings_from(config):
+        resolved = resolve(
+            task,
+            encoding=encoding,
+            algorithm=algorithm,
+            preset=preset,
+            config=config,
+            settings=settings,
+            generations=generations,
+            seed=seed,
+            target=target,
+            start=None if start is None else os.fspath(start),
+        )
     resolved, path = with_operators(resolved, operators), None if out is None else Path(out)
     with advising_resume(path, task, encoding, algorithm, operators):
         return run_alone(resolved, path, False, callback, workers, cluster, progress)
@@ -108,14 +110,18 @@ def resume(
     if generations is not None:
         changes = merge(changes, {"run": {"generations": generations}})
     if (path / STUDY).is_file():
-        conditions = saved_conditions(path, changes, runs, *again, operators)
+        with settings_from(path / STUDY):
+            conditions = saved_conditions(path, changes, runs, *again, operators)
         with advising_resume(path, *again, operators):
             return run_study(conditions, path, True, callback, workers, cluster, progress, report)
     if not (path / CONFIG).is_file():
         raise InputError(f"{folder} is not a run or a study: it has no {CONFIG} or {STUDY}.")
     if runs is not None:
         raise InputError(f"{folder} is a single run. Only a study can be given more runs.")
-    resolved = with_operators(resumed(path, read_toml(path / CONFIG), changes, *again), operators)
+    with settings_from(path / CONFIG):
+        resolved = with_operators(
+            resumed(path, read_toml(path / CONFIG), changes, *again), operators
+        )
     with advising_resume(path, *again, operators):
         return run_alone(resolved, path, True, callback, workers, cluster, progress)
 

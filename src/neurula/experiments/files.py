@@ -66,6 +66,17 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is cut off, damaged or not ours: {error}") from None
 
 
+@contextlib.contextmanager
+def settings_from(path: str | os.PathLike[str] | None) -> Iterator[None]:
+    """Say which file gave settings, in any complaint that does not name it."""
+    try:
+        yield
+    except InputError as error:
+        if path is None or str(path) in str(error):
+            raise
+        raise InputError(f"{error} (Settings were read from {path}.)") from error.__cause__
+
+
 def read_arrays(path: Path) -> dict[str, Array]:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
         return dict(arrays)

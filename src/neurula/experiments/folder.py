@@ -168,8 +168,8 @@ def _read_log(path: Path, progress: Progress) -> tuple[Log, int]:
             raise InputError("its first line is not that of a neurula log.")
         if len(lines) < rows or not lines[-1].endswith(b"\n"):
             raise InputError(f"it is cut off: the checkpoint is at generation {rows}.")
-        values = np.loadtxt(lines, delimiter=",", ndmin=2)
-        if values.shape[1] != len(columns) or (values[:, 0] != np.arange(1, rows + 1)).any():
+        values = np.loadtxt(lines, delimiter=",", quotechar='"', ndmin=2)
+        if values.shape != (rows, len(columns)) or (values[:, 0] != np.arange(1, rows + 1)).any():
             raise InputError("it has been edited: its rows are not one per generation, in order.")
         if tuple(values[-1, 1:3]) != (progress.evaluations, progress.steps):
             raise InputError(f"it has been edited, or is not the log of this {CHECKPOINT}.")

@@ -15,6 +15,7 @@ from neurula.core.plugin import Hints
 from neurula.experiments.checkpoint import read_checkpoint
 from neurula.experiments.conditions import all_tasks, expand, in_condition, resolve_condition
 from neurula.experiments.display import progress_bar
+from neurula.experiments.files import settings_from
 from neurula.experiments.folder import CHAMPION, CHECKPOINT, STUDY, check_unused, locked
 from neurula.experiments.interrupts import sigterm_interrupts
 from neurula.experiments.plugins import find_task
@@ -127,7 +128,7 @@ def plan_conditions(
     shared.setdefault("drawn_seed", secrets.randbelow(DRAWN_SEEDS))
     planned = {}
     for label, own in conditions.items():
-        with in_condition(label):
+        with in_condition(label), settings_from(shared.get("config")):
             settings = with_operators(resolve_condition(shared, own), operators)
         planned[label] = Condition(settings, _seeds(settings.run.seed, runs, len(conditions)))
     return planned

@@ -1,0 +1,196 @@
+"""What runs cost over time: memory, checkpoints, start-up, interruptions and parallel studies.
+
+Run `python benchmarks/long_runs.py` for all of it, or name parts, such as `kills study`.
+It needs Linux or macOS.
+"""
+
+import contextlib
+import csv
+import gc
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+import neurula
+from neurula.experiments.checkpoint import read_checkpoint
+from neurula.experiments.run import Run
+
+SEED = 1000
+NEURULA = [sys.executable, "-m", "neurula"]
+# Generations about as quick as they come, so that whatever each one costs besides stands out.
+TINY = {"algorithm.population": 10, "run.episodes": 1}
+
+
+def megabytes():
+    gc.collect()
+    return psutil.Process().memory_info().rss / 1e6
+
+
+def start(*words, **options):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen([*NEURULA, *map(str, words)], **{**quiet, **options})
+
+
+def seconds(*command, repeats=1):
+    """Return the best wall time of a command."""
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        subprocess.run(list(map(str, command)), check=True, capture_output=True)
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def generation(folder):
+    path = Path(folder, "checkpoint.npz")
+    return read_checkpoint(path).progress.generation if path.exists() else 0
+
+
+def outcome(folder):
+    with Path(folder, "log.csv").open() as file:
+        log = [{**row, "seconds": None} for row in csv.DictReader(file)]
+    return log, Path(folder, "champion.json").read_text()
+
+
+def memory():
+    used = {}
+
+    def watch(generation):
+        if generation.number in (20_000, 200_000):
+            used[generation.number] = megabytes()
+
+    arguments = {"seed": SEED, "settings": TINY, "callback": watch}
+    result = neurula.evolve("Foraging", generations=200_000, out="long", **arguments)
+    rows = 180_000 * len(result.log.columns) * 8 / 1e6
+    growth = used[200_000] - used[20_000]
+    print(
+        f"Generations 20,000 to 200,000: {growth:+.1f} MB, of which the log's rows are {rows:.1f}"
+    )
+    taken = seconds(*NEURULA, "resume", "long", "--generations", 200_001)
+    print(f"Resuming those 200,000 generations for one more: {taken:.1f} s")
+    del result
+    for task in ("Foraging", "CartPole-v1"):
+        for run in range(1, 201):
+            short = {**TINY, "run.validation_episodes": 4, "run.test_episodes": 4}
+            neurula.evolve(task, generations=2, seed=SEED + run, settings=short, out=f"{task}{run}")
+            if run in (20, 200):
+                used[run] = megabytes()
+        print(f"Short runs 20 to 200 of {task}: {used[200] - used[20]:+.1f} MB")
+
+
+def checkpoints():
+    """Time the saves themselves: the gap between two whole runs is smaller than their noise."""
+    spent, save = [], Run.save
+
+    def timed_save(run):
+        began = time.perf_counter()
+        save(run)
+        spent.append(time.perf_counter() - began)
+
+    Run.save = timed_save
+    for name, settings in (
+        ("the default run", {}),
+        ("a population of 10", TINY),
+        ("1,000 genomes of 50 neurons", {"algorithm.population": 1000, "encoding.neurons": 50}),
+    ):
+        spent.clear()
+        settings = {**settings, "run.max_seconds": 11}
+        result = neurula.evolve("Foraging", seed=SEED, settings=settings, out=name)
+        print(f"Checkpoints and log of {name}: {sum(spent) / result.seconds:.2%} of its time")
+    Run.save = save
+
+
+def peak():
+    process = start("evolve", "Foraging", "--seed", SEED)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    unit = 1 if sys.platform == "darwin" else 1024
+    print(f"Peak memory of the default run: {usage.ru_maxrss * unit / 1e6:.0f} MB")
+
+
+def startup():
+    base = seconds(sys.executable, "-c", "import gymnasium", repeats=5)
+    for name, command in (
+        ("import neurula", ("-c", "import neurula")),
+        ("neurula --help", ("-m", "neurula", "--help")),
+    ):
+        extra = seconds(sys.executable, *command, repeats=5) - base
+        print(f"{name}: {extra:+.2f} s over import gymnasium ({base:.2f} s)")
+
+
+def kills():
+    """Kill one run 20 times, saving every generation so that most kills land inside a save."""
+    chance, settings = random.Random(SEED), {**TINY, "run.checkpoint_seconds": 0}
+    neurula.evolve("Foraging", generations=1, seed=SEED, settings=settings, out="killed")
+    same = 0
+    for kill in range(20):
+        before, process = generation("killed"), start("resume", "killed", "--generations", 10**7)
+        while generation("killed") == before:
+            assert process.poll() is None
+            time.sleep(0.01)
+        time.sleep(chance.uniform(0, 0.3))
+        process.kill()
+        process.wait()
+        total = generation("killed") + 5
+        neurula.resume("killed", generations=total)
+        neurula.evolve("Foraging", generations=total, seed=SEED, settings=TINY, out=f"whole{kill}")
+        same += outcome("killed") == outcome(f"whole{kill}")
+    print(f"Resumed to the uninterrupted log and champion after {same} of 20 kills")
+
+
+def signals():
+    """Signal the whole process group, as a terminal does, at random moments after the start."""
+    chance = random.Random(SEED)
+    for name, words, latest in (
+        ("a run", (), 3),
+        ("a study", ("--runs", 8), 6),
+        ("a first run, compiling", (), 8),
+    ):
+        waits, statuses = [], set()
+        for number in (signal.SIGINT, signal.SIGTERM) * 3:
+            cache = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=".")} if "compiling" in name else {}
+            options = {"env": {**os.environ, **cache}, "start_new_session": True}
+            process = start("evolve", "Foraging", "--generations", 10**6, *words, **options)
+            time.sleep(chance.uniform(0.7, latest))
+            began = time.perf_counter()
+            os.killpg(process.pid, number)
+            statuses.add(process.wait())
+            waits.append(time.perf_counter() - began)
+        print(f"Signals to {name}: ended within {max(waits):.2f} s, with status {statuses}")
+
+
+def study():
+    for runs, generations in ((4, 100), (3, 4000), (12, 1000)):
+        arguments = {"runs": runs, "generations": generations, "seed": SEED}
+        times = []
+        for workers in (1, 2):
+            call = json.dumps({**arguments, "workers": workers, "out": f"{runs}-on-{workers}"})
+            script = (
+                "import neurula, time; neurula.evolve('Foraging', generations=3, workers=1); "
+                f"began = time.perf_counter(); neurula.study('Foraging', **{call}); "
+                "print(time.perf_counter() - began)"
+            )
+            times.append(float(subprocess.check_output([sys.executable, "-c", script])))
+        print(
+            f"{runs} runs of {generations} generations: {times[0]:.2f} s on one worker, "
+            f"{times[1]:.2f} s on two ({times[0] / times[1]:.2f} times as fast)"
+        )
+
+
+PARTS = (startup, peak, checkpoints, memory, kills, signals, study)
+
+if __name__ == "__main__":
+    by_name = {part.__name__: part for part in PARTS}
+    chosen = [by_name[name] for name in sys.argv[1:] or by_name]
+    neurula.evolve("Foraging", generations=3)  # So that no part pays for compiling.
+    for part in chosen:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            part()
