@@ -142,7 +142,7 @@ def mutate_in_place(
 ) -> None:
     """Mutate rows of any float type or layout, also if `encoding.mutate` returns its mutants."""
     genomes = as_genomes(rows, genes)
-    returned = encoding.mutate(genomes, ports, rng)  # type: ignore[func-returns-value]
+    returned = encoding.mutate(genomes, ports, rng)
     mutants = genomes if returned is None else returned
     if mutants is not rows:
         rows[:] = mutants
