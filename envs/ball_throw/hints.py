@@ -10,6 +10,10 @@ HINTS: Hints = {
     "direct+cma": {"encoding": {"weight_limit": 16.0}},
     "soce+cma": {"encoding": {"weight_limit": 16.0}},
     "switch+cma": {"encoding": {"weight_limit": 16.0}},
+    "DoublePole+direct+cma": {
+        "encoding": {"neurons": 2},
+        "algorithm": {"population": 30, "sigma": 0.2, "patience": 15, "min_gain": 1e-4},
+    },
     # Once the throw is long enough, further centimetres would only hold up the other task.
     "DoublePole": {"task": {"capped": True}},
 }

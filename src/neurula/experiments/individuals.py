@@ -25,7 +25,7 @@ class HigherAndSmaller(Fitness):
     weights: tuple[float, ...] = (1.0, -1.0)
 
 
-class Individual(array.array):  # type: ignore[type-arg]
+class Individual(array.array):
     """A genome with a `fitness`.
 
     It is no NumPy array, because DEAP's crossovers swap slices, and swapping views loses genes.

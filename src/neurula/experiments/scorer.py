@@ -69,7 +69,9 @@ class Scorer:
         """Write an individual's champion to a .json file or into a folder, and return it."""
         path = Path(out) if Path(out).suffix.lower() == ".json" else Path(out) / CHAMPION
         if path.name == CHAMPION and path.with_name(CHECKPOINT).exists():
-            raise InputError(f"{path.parent} holds a run, and is never overwritten. Save elsewhere.")
+            raise InputError(
+                f"{path.parent} holds a run, and is never overwritten. Save elsewhere."
+            )
         champion = self.champion(individual)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -100,7 +102,7 @@ class Scorer:
     @functools.cached_property
     def _packed_settings(self) -> bytes:
         """By cloudpickle, which can also send a task that the script itself defines."""
-        return cloudpickle.dumps(self._settings)  # type: ignore[no-any-return]
+        return cloudpickle.dumps(self._settings)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpack, (self._packed_settings, self._with_size, self._objective.generation)
@@ -113,4 +115,4 @@ def _unpack(settings: bytes, with_size: bool, draw: int) -> Scorer:
 @functools.lru_cache(maxsize=4)
 def _unpacked_settings(packed: bytes) -> Settings:
     """A pool sends `evaluate` with every chunk, and a worker should set its tasks up only once."""
-    return pickle.loads(packed)  # type: ignore[no-any-return]
+    return pickle.loads(packed)

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import random
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from deap.base import Toolbox
@@ -17,7 +17,7 @@ from neurula.core.randomness import draw_key
 from neurula.experiments.individuals import to_genomes, to_individuals
 from neurula.experiments.settings import Settings
 
-Operators = Mapping[str, Callable[..., Any]] | Toolbox
+Operators: TypeAlias = Mapping[str, Callable[..., Any]] | Toolbox
 
 
 def with_operators(settings: Settings, operators: Operators | None) -> Settings:

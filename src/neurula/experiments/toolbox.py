@@ -29,7 +29,6 @@ from neurula.experiments.pools import open_workers
 from neurula.experiments.resolve import resolve
 from neurula.experiments.scorer import Scorer
 from neurula.experiments.settings import Settings
-from neurula.experiments.tables import merge, read_toml
 
 _FITNESSES = {("fitness",): Higher, ("fitness", "neurons"): HigherAndSmaller}
 _EACH, _THE_OTHER = np.array([0, 1]), np.array([1, 0])
@@ -70,9 +69,10 @@ def make_toolbox(
         task,
         encoding=encoding,
         preset=preset,
-        config=merge({"run": {"seed": 0}}, {} if config is None else read_toml(config)),
+        config=config,
         settings=settings,
         seed=seed,
+        drawn_seed=0,  # So that `random.seed` is all that a script needs, to repeat.
         target=target,
         start=None if start is None else os.fspath(start),
     )
