@@ -184,12 +184,13 @@ class _Camera:
             self._panel = NeuronPanel(*self._names, self._size[1])
             self._palette = _palette(scene)
         width, height = self._size
-        picture = Image.new("RGB", (width + neuron_panel.WIDTH, self._panel.height), PAPER)
+        room = max(width, neuron_panel.WIDTH) if scene else 0
+        picture = Image.new("RGB", (room + neuron_panel.WIDTH, self._panel.height), PAPER)
         if scene:
             method = Image.Resampling.NEAREST if scene.width < width else Image.Resampling.BOX
-            picture.paste(scene.resize((width, height), method))
+            picture.paste(scene.resize((width, height), method), ((room - width) // 2, 0))
         progress = "" if self._captioned else f"step {moment.steps:,}, return {total:,.5g}"
-        picture.paste(self._panel.draw(notice or progress), (width, 0))
+        picture.paste(self._panel.draw(notice or progress), (room, 0))
         return picture.quantize(palette=self._palette, dither=Image.Dither.NONE)
 
 

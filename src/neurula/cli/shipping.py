@@ -1,5 +1,6 @@
 """The commands that take a champion out of its folder: `replay` and `export`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -30,6 +31,7 @@ def replay(
     """Draw a champion at work as a GIF, with its neurons firing beside it."""
     from neurula.analysis.replay import replay
 
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # Or pygame looks for a screen, noisily.
     path, outcomes = replay(
         folder, out, seed=seed, task=tasks or None, settings=parse_sets(sets), force=force
     )

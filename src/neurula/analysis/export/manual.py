@@ -37,7 +37,7 @@ def _parts(space: Any, path: str) -> Iterator[tuple[int, str]]:
         yield size, f"{path}, one-hot: 1 for its value, counted from {space.start}, and 0 elsewhere"
     elif isinstance(space, spaces.MultiDiscrete):
         for index in np.ndindex(space.shape):
-            digit = spaces.Discrete(space.nvec[index], start=space.start[index])
+            digit = spaces.Discrete(int(space.nvec[index]), start=int(space.start[index]))
             yield from _parts(digit, f"{path}{list(index)}")
     elif isinstance(space, spaces.Text):
         letters = len(space.character_set)
