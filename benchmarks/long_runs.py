@@ -149,6 +149,7 @@ def kills():
 def signals():
     """Signal the whole process group, as a terminal does, at random moments after the start."""
     chance = random.Random(SEED)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would ignore it.
     for name, words, latest in (
         ("a run", (), 3),
         ("a study", ("--runs", 8), 6),
@@ -185,12 +186,15 @@ def study():
         )
 
 
-PARTS = (startup, peak, checkpoints, memory, kills, signals, study)
+PARTS = {
+    part.__name__: part for part in (startup, peak, checkpoints, memory, kills, signals, study)
+}
 
 if __name__ == "__main__":
-    by_name = {part.__name__: part for part in PARTS}
-    chosen = [by_name[name] for name in sys.argv[1:] or by_name]
-    neurula.evolve("Foraging", generations=3)  # So that no part pays for compiling.
-    for part in chosen:
+    if len(sys.argv) == 2:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            part()
+            start("evolve", "Foraging", "--generations", 3).wait()  # No part pays for compiling.
+            PARTS[sys.argv[1]]()
+    else:  # A process each, or memory that one part freed would hide the growth of the next.
+        for name in sys.argv[1:] or PARTS:
+            subprocess.run([sys.executable, __file__, name], check=True)

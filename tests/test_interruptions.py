@@ -1,5 +1,6 @@
 """Real processes: signals, kills, a second writer, and the cache of compiled kernels."""
 
+import functools
 import os
 import random
 import shutil
@@ -44,7 +45,9 @@ def launch():
     started = []
 
     def launch(*words, **options):
-        started.append(start(*words, **options))
+        # A shell's background jobs ignore Ctrl-C, and so would their children.
+        heed_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        started.append(start(*words, preexec_fn=heed_ctrl_c, **options))
         return started[-1]
 
     yield launch

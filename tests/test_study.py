@@ -119,8 +119,12 @@ def test_resume_finishes_a_half_done_study_and_extends_it(tmp_path):
 
     whole = study(tmp_path / "whole", sweep=ENCODINGS, runs=2)
     assert outcomes(neurula.resume(tmp_path / "cut")) == outcomes(whole)
-    longer = study(tmp_path / "longer", sweep=ENCODINGS, runs=3, generations=7)
-    assert outcomes(neurula.resume(tmp_path / "cut", generations=7, runs=3)) == outcomes(longer)
+    calls.clear()
+    with pytest.raises(KeyboardInterrupt):
+        neurula.resume(tmp_path / "cut", generations=10, callback=interrupt)
+    assert [run.generations for run in neurula.Study.read(tmp_path / "cut")] == [10]
+    longer = study(tmp_path / "longer", sweep=ENCODINGS, runs=3, generations=10)
+    assert outcomes(neurula.resume(tmp_path / "cut", runs=3)) == outcomes(longer)
 
 
 def test_workers_change_nothing_even_if_one_is_killed(tmp_path, monkeypatch):

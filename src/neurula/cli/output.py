@@ -5,6 +5,7 @@ import json
 import math
 import os
 import shlex
+import shutil
 import statistics
 import sys
 from collections.abc import Callable, Iterator
@@ -107,9 +108,9 @@ def print_summary(result: "Result") -> None:
 
 def print_study(study: "Study") -> None:
     """Print a line per condition, or a line per run if there is only one condition."""
-    groups = {
-        label: [row for row in study.table if row["condition"] == label] for label in study.results
-    }
+    groups: dict[str, list[dict[str, Any]]] = {}
+    for row in study.table:
+        groups.setdefault(row["condition"], []).append(row)
     if len(groups) == 1:
         each = {f"seed {row['seed']}": [row] for row in study.table}
         groups = {**(each if len(each) <= _MAX_RUN_LINES else {}), "all": study.table}
@@ -127,14 +128,15 @@ def print_study(study: "Study") -> None:
                 str(len(rows)),
                 f"{statistics.median(scores):,.3f}",
                 f"{min(scores):,.3f} to {max(scores):,.3f}" if len(rows) > 1 else "",
-                "-" if None in solved else f"{sum(solved)}/{len(rows)}",
+                "" if None in solved else f"{sum(solved)}/{len(rows)}",
                 f"{neurons:g}",
                 f"{evaluations:,.0f}",
                 f"{seconds:.1f}",
             )
         )
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for label, *cells in lines:
+    columns = [column for column in zip(*lines, strict=True) if any(column[1:])]
+    widths = [max(map(len, column)) for column in columns]
+    for label, *cells in zip(*columns, strict=True):
         print(label.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
     print("Figures are medians over runs. Scores are on unseen episodes.")
     if study.out is not None:
@@ -148,4 +150,7 @@ def print_study(study: "Study") -> None:
 
 def _print_next(*commands: tuple[str, str]) -> None:
     width = max(len(command) for command, _ in commands)
-    print("Next:", *(f"  neurula {run:{width}}   # {why}" for run, why in commands), sep="\n")
+    lines = [f"  neurula {command:{width}}  # {why}" for command, why in commands]
+    if max(map(len, lines)) > shutil.get_terminal_size().columns:
+        lines = [f"  neurula {command}" for command, _ in commands]
+    print("Next:", *lines, sep="\n")

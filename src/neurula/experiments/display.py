@@ -25,14 +25,14 @@ def progress_bar(title: str, visible: bool) -> Iterator[Show]:
 
     from rich import progress
     from rich.console import Console
+    from rich.table import Column
 
     console = Console(stderr=True, highlight=False, markup=False)
     columns = (
         progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(bar_width=16),
-        progress.TextColumn("{task.fields[state]}", markup=False),
-        progress.TimeRemainingColumn(compact=True),
-        progress.TextColumn("left"),
+        progress.BarColumn(bar_width=16),  # In a narrow window, only the bar shrinks.
+        progress.TimeRemainingColumn(compact=True, table_column=Column(no_wrap=True)),
+        progress.TextColumn("left, {task.fields[state]}", markup=False),
     )
     bar = progress.Progress(
         *columns,
@@ -74,12 +74,12 @@ def share_done(settings: Settings, progress: Progress) -> float:
 
 
 def describe(settings: Settings, progress: Progress) -> str:
-    """Return the generation, and the validation score and size of the champion so far."""
+    """Return ", " and the validation score and size of the champion so far, if there is one."""
     leader = progress.standing.leader
     if leader is None:
         return ""
     neurons = settings.encoding.viable(leader.candidate.networks)[0]
-    return f"generation {progress.generation:,}, score {leader.score:.3f}, {neurons} neurons"
+    return f", score {leader.score:.3f}, {neurons} neurons"
 
 
 class _CompileNotice(event.Listener):

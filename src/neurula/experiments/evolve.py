@@ -136,7 +136,8 @@ def run_alone(
     progress: bool = False,
 ) -> Result:
     """Do one run on all the workers: a new one or, with `reuse`, the rest of the one in `out`."""
-    title = " + ".join(task.short_name for task in settings.tasks)
+    tasks = settings.tasks
+    title = f"{len(tasks)} tasks" if len(tasks) > 1 else tasks[0].short_name
     with (
         sigterm_interrupts(),
         open_workers(workers, cluster) as pool,
@@ -145,6 +146,7 @@ def run_alone(
     ):
         while run.result is None:
             run.work(_REFRESH_SECONDS, pool, callback)
-            show(share_done(settings, run.progress), describe(settings, run.progress))
+            state = f"generation {run.progress.generation:,}{describe(settings, run.progress)}"
+            show(share_done(settings, run.progress), state)
     warn_of_failures([run.result])
     return run.result

@@ -18,7 +18,7 @@ from neurula.core.errors import InputError
 from neurula.core.jit import working_clock
 from neurula.core.randomness import Purpose, episode_seeds
 from neurula.core.workers import Workers
-from neurula.experiments.display import share_done
+from neurula.experiments.display import describe, share_done
 from neurula.experiments.pools import Cluster, Pool, open_workers
 from neurula.experiments.result import Result
 from neurula.experiments.run import Run, Stretch, advance
@@ -29,7 +29,7 @@ _RUNS_PER_WORKER = 2  # Open at once: one at work, and one ready for the moment 
 _OWN_SECONDS = 0.03  # This process looks after the others between stretches of its own.
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 0.1, 4.0  # Of a stretch elsewhere.
 _WORTH_STARTING = 2.0  # Seconds of work left. A process takes about half of that to start.
-_ESTIMATE_AFTER = 0.1  # Seconds of work.
+_ESTIMATE_AFTER = 0.1  # Seconds of work from which to judge the pace.
 _MAX_LOSSES = 3  # After so many, the job itself is probably what kills its workers.
 
 Opener = Callable[[], contextlib.AbstractContextManager[Run]]
@@ -58,7 +58,8 @@ class _Open:
 class Schedule:
     """Call `complete` once.
 
-    `finished(index, result)` is told of each run as it ends, and `show(share, runs left)` often.
+    `finished(index, result)` is told of each run as it ends, and `show` is often told the share
+    that is done, how many runs are left, and the state of the first of them.
     """
 
     def __init__(
@@ -66,7 +67,7 @@ class Schedule:
         openers: Sequence[Opener],
         pool: Pool,
         finished: Callable[[int, Result], None],
-        show: Callable[[float, int], None],
+        show: Callable[[float, int, str], None],
         callback: Callback | None = None,
     ) -> None:
         self._openers, self._pool, self._callback = openers, pool, callback
@@ -80,6 +81,7 @@ class Schedule:
         self._threads = functools.cache(Workers)
         self._stack = contextlib.ExitStack()
         self._began, self._own_stretch = working_clock(), 0.0
+        self._last_look = self._began, 0.0  # When the pace was last judged, and the share by then.
 
     def complete(self) -> None:
         with self._stack:
@@ -91,7 +93,9 @@ class Schedule:
                     if self._losses == _MAX_LOSSES or self._is_cluster:
                         raise
                     self._lose_others()
-                self._show(self._share, self._unfinished)
+                runs = (entry.run for entry in self._open)
+                state = next((describe(run.settings, run.progress) for run in runs), "")
+                self._show(self._share, self._unfinished, state)
 
     def _turn(self) -> None:
         if self._is_alone():
@@ -144,6 +148,8 @@ class Schedule:
             order = sorted(self._open, key=lambda entry: entry.share)
         else:
             order = list(self._open)
+        if others:  # This process first takes what the others cannot yet.
+            order.sort(key=self._may_send)
         for entry in order:
             if (
                 entry.job is None
@@ -164,7 +170,8 @@ class Schedule:
         began, before = working_clock(), entry.run.progress.generation
         entry.run.work(_OWN_SECONDS, workers, self._callback)
         self._own_stretch = working_clock() - began
-        if entry.run.progress.generation > max(before, 1):  # The first generation breeds nothing.
+        # The first generation breeds nothing, so it leaves kernels to compile.
+        if entry.run.progress.generation > max(before, 1) or (entry.run.result and not before):
             self._compiled.add(_kernels(entry.run.settings))
         self._close_if_finished(entry)
 
@@ -179,10 +186,13 @@ class Schedule:
         entry.job = self._others.submit(advance, settings, progress, seconds, self._threads_each())
 
     def _start_others(self) -> None:
-        if self._others or not self._compiled or working_clock() - self._began < _ESTIMATE_AFTER:
+        then, done_then = self._last_look
+        if self._others or not self._compiled or working_clock() - then < _ESTIMATE_AFTER:
             return
+        # Go by the latest pace, since a quick condition may come before a slow one.
+        now, done = self._last_look = working_clock(), self._share
         count = min(self._pool.processes, self._unfinished) - 1
-        if count and self._seconds_left > _WORTH_STARTING:
+        if count and (now - then) * (1 - done) > _WORTH_STARTING * (done - done_then):
             self._others = self._stack.enter_context(open_workers(count))
             settings = self._open[0].run.settings
             try:

@@ -16,7 +16,7 @@ from neurula.experiments.checkpoint import read_checkpoint
 from neurula.experiments.conditions import all_tasks, expand, in_condition, resolve_condition
 from neurula.experiments.display import progress_bar
 from neurula.experiments.files import settings_from
-from neurula.experiments.folder import CHAMPION, CHECKPOINT, STUDY, check_unused, locked
+from neurula.experiments.folder import CHECKPOINT, STUDY, check_unused, locked
 from neurula.experiments.interrupts import sigterm_interrupts
 from neurula.experiments.plugins import find_task
 from neurula.experiments.pools import open_workers
@@ -224,8 +224,8 @@ def run_study(
             [functools.partial(opener, *run) for run in left],
             pool,
             finished=lambda index, result: note(left[index], result),
-            show=lambda share, to_do: show(
-                share, f"{len(order) - to_do} of {len(order)} runs done"
+            show=lambda share, to_do, state: show(
+                share, f"{len(order) - to_do} of {len(order)} runs done{state}"
             ),
             callback=callback,
         ).complete()
@@ -267,12 +267,12 @@ def _finished_runs(
         wanted = set(conditions[label].seeds if label in conditions else ())
         for seed in entry.seeds:
             path = entry.run_path(out, seed)
-            is_done = (path / CHAMPION).exists()
             if seed in wanted and (path / CHECKPOINT).exists():
                 settings = conditions[label].settings.with_run(seed=seed)
                 progress, tables = read_checkpoint(path / CHECKPOINT)
                 check_not_past(path, progress, settings.run)
-                is_done &= tables["run"] == settings.tables()["run"]
-            if is_done:
-                finished.append(((label, seed), Result.read(path)))
+                if tables["run"] != settings.tables()["run"]:
+                    continue
+            if result := entry.finished(out, seed):
+                finished.append(((label, seed), result))
     return finished

@@ -13,8 +13,9 @@ from neurula.core.errors import InputError
 from neurula.experiments.champion import ANCESTOR, Champion
 from neurula.experiments.conditions import ONLY_CONDITION
 from neurula.experiments.files import check_format, reading, slug, write_text, writing
-from neurula.experiments.folder import STUDY
-from neurula.experiments.settings import MAX_SEED
+from neurula.experiments.folder import CHAMPION, STUDY
+from neurula.experiments.result import Result
+from neurula.experiments.settings import BUDGETS, MAX_SEED
 from neurula.experiments.tables import check_sections
 
 TABLE, VERSION = "runs.csv", 1
@@ -29,6 +30,15 @@ class Entry(NamedTuple):
 
     def run_path(self, study: Path, seed: int) -> Path:
         return study / self.folder / f"seed-{seed}"
+
+    def finished(self, study: Path, seed: int) -> Result | None:
+        """Return a run's result, unless it has none yet or is still to be extended."""
+        path = self.run_path(study, seed)
+        if not (path / CHAMPION).exists():
+            return None
+        result, planned = Result.read(path), self.settings["run"]
+        is_as_planned = all(result.config["run"].get(key) == planned.get(key) for key in BUDGETS)
+        return result if is_as_planned or result.stopped == "solved" else None
 
 
 Plan = dict[str, Entry]
@@ -71,8 +81,8 @@ def read_plan(study: Path) -> Plan:
             seeds = [seed for seed in entry.seeds if type(seed) is int and 0 <= seed <= MAX_SEED]
             if not seeds or len(set(seeds)) != len(entry.seeds):
                 raise InputError("its seeds are not different whole numbers from 0 up.")
-            if not check_sections(entry.settings)["tasks"]:
-                raise InputError("a condition has no task.")
+            if not (check_sections(entry.settings)["tasks"] and entry.settings["run"]):
+                raise InputError("a condition has no task or no run settings.")
             plan[str(condition["label"])] = entry
         if not plan or len({entry.folder for entry in plan.values()}) < len(saved["conditions"]):
             raise InputError("it must list conditions, each with its own label and folder.")

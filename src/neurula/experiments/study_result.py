@@ -9,7 +9,6 @@ from typing import Any
 
 from neurula.core.errors import unknown
 from neurula.experiments.champion import finite_or_none
-from neurula.experiments.folder import CHAMPION
 from neurula.experiments.plugins import as_html
 from neurula.experiments.result import Result
 from neurula.experiments.study_folder import read_plan
@@ -23,7 +22,7 @@ class Study:
     results: dict[str, list[Result]]
     conditions: dict[str, dict[str, Any]]  # By label: the tables that all its runs share.
     out: Path | None = None
-    unfinished: tuple[Path, ...] = ()  # The run folders that have no champion yet.
+    unfinished: tuple[Path, ...] = ()  # The run folders that `resume` has work to do on.
 
     @staticmethod
     def read(folder: str | os.PathLike[str]) -> "Study":
@@ -31,10 +30,9 @@ class Study:
         path, results, unfinished = Path(folder), {}, []
         plan = read_plan(path)
         for label, entry in plan.items():
-            runs = [entry.run_path(path, seed) for seed in entry.seeds]
-            done = {run: (run / CHAMPION).exists() for run in runs}
-            results[label] = [Result.read(run) for run in runs if done[run]]
-            unfinished += [run for run in runs if not done[run]]
+            runs = {seed: entry.finished(path, seed) for seed in entry.seeds}
+            results[label] = [result for result in runs.values() if result]
+            unfinished += [entry.run_path(path, seed) for seed in runs if not runs[seed]]
         conditions = {label: entry.settings for label, entry in plan.items()}
         return Study(results, conditions, path, tuple(unfinished))
 
