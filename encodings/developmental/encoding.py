@@ -1,6 +1,6 @@
 """The developmental encoding: the paper's fitness algorithm, and the operators on genomes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import ClassVar
 
@@ -137,8 +137,8 @@ class Developmental(Settings):
     def mutate(self, genomes: Array, ports: Ports, rng: Generator) -> None:
         layout = self.layout(ports)
         mutants = layout.checked(genomes)
-        shape = layout.program_genes, layout.program_inputs, layout.functions
-        genome.mutate(mutants, *shape, layout.rules["pre"], draw_key(rng))
+        shape = layout.program_genes, layout.program_inputs, layout.tasks
+        genome.mutate(mutants, shape, layout.functions, layout.rules["pre"], draw_key(rng))
         if mutants is not genomes:
             genomes[:] = mutants
 
@@ -159,11 +159,6 @@ class Developmental(Settings):
         live = [np.where(batch.weights.any(axis=2), batch.ids, -1) for batch in networks]
         ids = np.sort(np.hstack(live), axis=1)
         return (ids[:, 0] >= 0) + (ids[:, 1:] != ids[:, :-1]).sum(axis=1)
-
-    def describe(self, genomes: Array, ports: Ports) -> Mapping[str, Array]:
-        layout = self.layout(ports)
-        (_, soma, *_), (_, dendrite, *_) = layout.programs(layout.checked(genomes))
-        return {"active_nodes": soma + dendrite}
 
     def growth(self, genome: Array, ports: Ports, trial: Trial) -> list[Snapshot]:
         """Return one genome's first brain, and its brain after each step up to the one scored."""

@@ -161,10 +161,19 @@ def _goldman(
 
 
 @inline
-def _nudge_first_brain(genes: Array, rule: Any, key: int) -> int:
+def _nudge_first_brain(genes: Array, tasks: Array, rule: Any, key: int) -> int:
+    """Move some values, all for one type of neuron, so that other tasks' gains are not at risk.
+
+    The input points count as one more neuron, of the last one's type.
+    """
+    block = VARIABLES * (1 + rule["dendrites"])
+    key, gene = below(key, len(genes))
+    task = tasks[min(gene // block, len(tasks) - 1)]
     key, more = below(key, rule["first_brain_changes"])
     for _ in range(1 + more):
         key, gene = below(key, len(genes))
+        while rule["typed"] and tasks[min(gene // block, len(tasks) - 1)] != task:
+            key, gene = below(key, len(genes))
         key, direction = symmetric(key)
         key, decades = uniform(key)
         move = direction * rule["mutation_size"] * 10 ** (-rule["mutation_spread"] * decades)
@@ -173,14 +182,16 @@ def _nudge_first_brain(genes: Array, rule: Any, key: int) -> int:
 
 
 @kernel
-def mutate(
-    genomes: Array, length: int, inputs: tuple[int, int], functions: Array, rules: Any, key: int
-) -> None:
-    """Mutate either the first brain or the programs, of `length` genes each, of every genome."""
+def mutate(genomes: Array, shape: tuple, functions: Array, rules: Any, key: int) -> None:
+    """Mutate either the first brain or the programs of every genome.
+
+    `shape` is a program's length, the programs' numbers of inputs, and the first neurons' tasks.
+    """
+    length, inputs, tasks = shape
     active = np.zeros((len(genomes), 2 * length), np.bool_)
     for index in range(len(genomes)):
         key, chance = uniform(key)
         if chance < rules[0]["first_brain_rate"]:
-            key = _nudge_first_brain(genomes[index, 2 * length :], rules[0], key)
+            key = _nudge_first_brain(genomes[index, 2 * length :], tasks, rules[0], key)
         else:
             key = _goldman(genomes[index], length, inputs, functions, active[index], key)

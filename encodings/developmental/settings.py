@@ -43,8 +43,8 @@ class Settings(BaseEncoding):
     neurons: int = setting(6, "Hidden neurons at first; per task if typed.", ge=0, le=500)
     min_neurons: int = setting(1, "Hidden neurons stop dying at this number.", ge=0, le=500)
     max_neurons: int = setting(8, "Hidden neurons stop replicating at this number.", ge=0, le=500)
-    dendrites: int = setting(8, "Dendrites of a first or newborn neuron.", ge=1, le=256)
-    max_dendrites: int = setting(12, "Most dendrites of a neuron.", ge=1, le=256)
+    dendrites: int = setting(12, "Dendrites of a first or newborn neuron.", ge=1, le=256)
+    max_dendrites: int = setting(16, "Most dendrites of a neuron.", ge=1, le=256)
     shared_inputs: bool = setting(False, "Whether all tasks feed the same input points.")
     input_layout: Literal["even", "random"] = setting(
         "even", "Inputs lie evenly spaced at x = -1, or at random left of input_edge."
@@ -111,10 +111,12 @@ class Settings(BaseEncoding):
     first_brain_rate: float = setting(
         0.8, "Share of mutations that change the first brain. At 0 it is frozen.", ge=0, le=1
     )
-    first_brain_changes: int = setting(3, "Most values that such a mutation moves.", ge=1, le=1000)
-    mutation_size: float = setting(1.0, "Largest move of such a value.", ge=0, le=100)
+    first_brain_changes: int = setting(
+        100, "Most values that such a mutation moves.", ge=1, le=1000
+    )
+    mutation_size: float = setting(2.0, "Largest move of such a value.", ge=0, le=100)
     mutation_spread: float = setting(
-        1.5, "Each move is divided by 10^U(0, this), to mix step sizes.", ge=0, le=12
+        1.0, "Each move is divided by 10^U(0, this), to mix step sizes.", ge=0, le=12
     )
     crossover_rate: float = setting(
         0.1, "Chance that a program or first neuron is the father's.", ge=0, le=1

@@ -3,9 +3,10 @@
 from neurula.core.plugin import Hints
 
 HINTS: Hints = {
-    "*": {"run": {"max_evaluations": 100_000}},
+    # The best throw takes 144 steps, and an arm that never lets go would play all 10,000.
+    "*": {"task": {"training_steps": 300}, "run": {"max_evaluations": 100_000}},
     # A throw without a back swing is a wide local optimum, and starting again is the way out.
-    "one-plus-lambda": {"algorithm": {"patience": 250}},
+    "one-plus-lambda": {"algorithm": {"patience": 50}},
     "cma": {"algorithm": {"population": 50, "patience": 5, "min_gain": 0.005}},
     "direct+cma": {"encoding": {"weight_limit": 16.0}},
     "soce+cma": {"encoding": {"weight_limit": 16.0}},

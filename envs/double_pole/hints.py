@@ -8,7 +8,7 @@ HINTS: Hints = {
         "task": {"shaping": "log", "training_steps": 1000},
         "run": {"max_evaluations": 100_000},
     },
-    "one-plus-lambda": {"algorithm": {"patience": 250}},
+    "one-plus-lambda": {"algorithm": {"patience": 50}},
     # One neuron is enough. Its weights start with a spread of 0.75, and have room to grow. A run
     # that goes well takes some 20 generations, so a stalled one is best given up early.
     "direct+cma+alone": {
