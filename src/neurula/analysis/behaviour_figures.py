@@ -8,7 +8,19 @@ from matplotlib.axes import Axes
 from neurula.analysis.destination import Source
 from neurula.analysis.episode import Recording
 from neurula.analysis.findings import Analysis
-from neurula.analysis.style import BLUE, GREEN, GREY, INK, MIST, TEXT, WIDTH, Plot, dress, plain
+from neurula.analysis.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    MIST,
+    ORANGE,
+    TEXT,
+    WIDTH,
+    Plot,
+    dress,
+    plain,
+)
 from neurula.analysis.task_findings import TaskFindings
 from neurula.core.arrays import Array
 from neurula.core.errors import InputError
@@ -20,19 +32,16 @@ def plot_behaviour(source: Source | Analysis, task: str | None = None) -> Plot:
     """The inputs, the neurons and the return, step by step. Each row has its own scale."""
     part = Analysis.of(source).part(task)
     recording, names = _recording(part), part.neuron_names
-    ranking = part.ranking() if len(names) > MAX_TRACES else []
-    order = {name: place for place, (name, _, _) in enumerate(ranking)}
-    outputs = part.network.port.outputs
-    by_merit = sorted(range(len(names)), key=lambda row: (row >= outputs, order.get(names[row], 0)))
-    neurons = sorted(by_merit[:MAX_TRACES])
+    outputs = min(part.network.port.outputs, MAX_TRACES)
+    neurons = [*range(outputs), *part.foremost(MAX_TRACES - outputs).tolist()]
     changes = np.count_nonzero(np.diff(recording.observations, axis=0), axis=0)
     inputs = sorted(np.argsort(-changes, stable=True)[:MAX_TRACES].tolist())
 
     heights = [0.27 * len(inputs), 0.27 * len(neurons), 0.7]
     figure = Plot(sum(heights) + 1.4)
     top, middle, bottom = figure.subplots(3, sharex=True, height_ratios=heights)
-    _draw_traces(top, "Inputs", recording.observations, recording.input_names, inputs, GREY)
-    _draw_traces(middle, "Neurons", recording.neurons, names, neurons, BLUE)
+    _draw_traces(top, "Inputs", recording.observations, recording.input_names, inputs)
+    _draw_traces(middle, "Neurons", recording.neurons, names, neurons)
     total = np.r_[0, recording.rewards.cumsum()]
     bottom.plot(total, color=GREEN, linewidth=1.6)
     dress(bottom, x="Step", title="Return so far")
@@ -64,7 +73,7 @@ def _recording(part: TaskFindings) -> Recording:
 
 
 def _draw_traces(
-    axes: Axes, title: str, values: Array, names: Sequence[str], shown: list[int], colour: str
+    axes: Axes, title: str, values: Array, names: Sequence[str], shown: list[int]
 ) -> None:
     """Draw a row per signal, filled from its zero, with its range on the right."""
     edges = np.arange(len(values) + 1)
@@ -73,8 +82,9 @@ def _draw_traces(
         low, high = min(signal.min(), 0), max(signal.max(), 0)
         scale = 0.78 / (high - low or 1)
         zero = -row - 0.39 - low * scale
-        axes.stairs(zero + signal * scale, edges, baseline=zero, fill=True, color=colour)
-        axes.axhline(zero, color=colour, linewidth=0.4)
+        for side, colour in ((signal.clip(min=0), BLUE), (signal.clip(max=0), ORANGE)):
+            axes.stairs(zero + side * scale, edges, baseline=zero, fill=True, color=colour, lw=0)
+        axes.axhline(zero, color=GREY, linewidth=0.4)
         least, most = f"{signal.min():z.2g}", f"{signal.max():z.2g}"
         span = f"always {least}" if least == most else f"{least} to {most}"
         place = axes.get_yaxis_transform()

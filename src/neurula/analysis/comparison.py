@@ -84,6 +84,8 @@ class Contest:
             record = f"solved {leader.solved} of {runs}"
             if math.isfinite(steps := leader.median("steps_to_solve")):
                 record += f", in a median of {large(steps)} steps"
+        elif len(leader.runs) == 1:
+            record = f"scored {number(leader.score.value)} in its one run"
         else:
             record = f"has a mean score of {number(leader.score.value)} over {runs}"
         if len(self.groups) == 1:
@@ -129,7 +131,7 @@ class Contest:
                 p_value(test.p),
                 "significant" if test.p < SIGNIFICANT else "not significant",
             ]
-            for test in self.differences
+            for test in sorted(self.differences, key=lambda test: test.p)
             if len(self.groups) <= _ALL_PAIRS_UP_TO or self.leader in (test.better, test.worse)
         ]
         return [["Pair", "Measure", "First wins", "Rank test", ""], *rows] if rows else []

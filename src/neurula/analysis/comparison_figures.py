@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import PercentFormatter
 
 from neurula.analysis.comparison import Comparison, Contest, compare
@@ -51,7 +52,7 @@ def plot_curves(runs: Any) -> Plot:
 def plot_scores(runs: Any) -> Plot:
     """Each run's held-out score, each group's mean, and its success rate. See `plot_curves`."""
     contest = _contest(runs)
-    figure = Plot(1.0 + 0.42 * len(contest.groups))
+    figure = Plot(1.0 + 0.42 * len(contest.groups), layout=ConstrainedLayoutEngine(wspace=0.06))
     widths = [2, 1] if contest.has_targets else [1]
     panels = figure.subplots(1, len(widths), sharey=True, squeeze=False, width_ratios=widths)[0]
     for row, (group, colour) in enumerate(_coloured(contest)):

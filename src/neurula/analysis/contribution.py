@@ -181,7 +181,7 @@ def _chains(ranks: Array) -> Array:
     """Return each ordering's coalitions, from the empty one to the full one."""
     orderings, players = ranks.shape
     chains = ranks[:, None, :] < np.arange(players + 1)[:, None]
-    return chains.reshape(orderings * (players + 1), players)  # type: ignore[no-any-return]
+    return chains.reshape(orderings * (players + 1), players)
 
 
 def _exact(coalitions: Array, alike: Array, scores: Array) -> Array:
@@ -192,7 +192,7 @@ def _exact(coalitions: Array, alike: Array, scores: Array) -> Array:
     shares = np.zeros((len(scores), players))
     np.add.at(shares, alike, np.where(coalitions, chance[sizes - 1], -chance[sizes]))
     # Any baseline gives the same values; this one gives exact zeros if no lesion matters.
-    return np.einsum("ce,cp->ep", scores - scores[alike[0]], shares)[None]  # type: ignore[no-any-return]
+    return np.einsum("ce,cp->ep", scores - scores[alike[0]], shares)[None]
 
 
 def _sampled(ranks: Array, alike: Array, scores: Array) -> Array:
@@ -201,7 +201,7 @@ def _sampled(ranks: Array, alike: Array, scores: Array) -> Array:
     gains = scores[np.take_along_axis(chains, ranks + 1, axis=1)]
     gains -= scores[np.take_along_axis(chains, ranks, axis=1)]
     forwards, backwards = np.split(gains, 2)
-    return ((forwards + backwards) / 2).transpose(0, 2, 1)  # type: ignore[no-any-return]
+    return ((forwards + backwards) / 2).transpose(0, 2, 1)
 
 
 def _standard_errors(estimates: Array) -> Array:
@@ -215,4 +215,4 @@ def _standard_errors(estimates: Array) -> Array:
     residuals = estimates - by_pair[:, None] - by_episode + by_pair.mean(axis=0)
     freedom = max((pairs - 1) * (episodes - 1), 1)
     counted_twice = (residuals**2).sum(axis=(0, 1)) / (freedom * pairs * episodes)
-    return np.sqrt(np.max([one + other - counted_twice, one, other], axis=0))  # type: ignore[no-any-return]
+    return np.sqrt(np.max([one + other - counted_twice, one, other], axis=0))

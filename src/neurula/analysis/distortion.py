@@ -23,7 +23,7 @@ class Distortion(NamedTuple):
     @property
     def factors(self) -> Array:
         """C_p / C_g for each genome, or NaN where no mutation changed a gene."""
-        return self.phenotype_change / np.where(self.genome_change, self.genome_change, np.nan)  # type: ignore[no-any-return]
+        return self.phenotype_change / np.where(self.genome_change, self.genome_change, np.nan)
 
     @property
     def factor(self) -> float:

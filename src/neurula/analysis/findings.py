@@ -166,7 +166,7 @@ class Analysis:
                 "Grown again, this genome gave another network, since its growth reads scores "
                 "from episodes that could not be repeated. The pictures of growth show that one."
             )
-        return encoding.growth(champion.genome, self.ports, objective.trial)  # type: ignore[no-any-return]
+        return encoding.growth(champion.genome, self.ports, objective.trial)
 
     def settings_table(self) -> list[list[str]]:
         tables: Mapping[str, Any] = self.result.config if self.result else self.champion.tables()

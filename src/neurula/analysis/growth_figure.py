@@ -61,10 +61,13 @@ def _draw_brain(axes: Axes, snapshot: Any) -> None:
         axes.add_collection(
             LineCollection(lines, colors=_colours(task), linewidths=0.7, alpha=0.35)
         )
-    axes.scatter(*sensors.T, s=26, marker="s", c="white", ec=_colours(inputs["task"]), zorder=3)
+    edges = _colours(inputs["task"])
+    axes.scatter(inputs["x"], inputs["y"], 26, "white", marker="s", ec=edges, zorder=3)
     for kind, area in (("hidden", 36), ("output", 52)):
         chosen = neurons["kind"] == kind
         look: Any = {"c": _colours(neurons["task"][chosen]), "ec": "white", "zorder": 4}
-        axes.scatter(*somas[chosen].T, s=area, marker=_MARKERS[kind], linewidths=0.6, **look)
+        axes.scatter(
+            somas[chosen, 0], somas[chosen, 1], area, marker=_MARKERS[kind], linewidths=0.6, **look
+        )
     axes.set(xlim=(-1.1, 1.1), ylim=(-1.1, 1.1))
     axes.spines[:].set_color(MIST)

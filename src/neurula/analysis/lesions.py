@@ -61,4 +61,4 @@ def _spread(origins: Array, links: Array, coalitions: Array) -> Array:
     reached = coalitions & origins
     while ((grown := reached | (coalitions & (reached @ links > 0))) != reached).any():
         reached = grown
-    return reached  # type: ignore[no-any-return]
+    return reached

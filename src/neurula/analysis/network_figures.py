@@ -13,7 +13,7 @@ from neurula.analysis.style import BLUE, GREY, INK, MIST, ORANGE, SIGNED, TEXT, 
 from neurula.analysis.task_findings import TaskFindings
 from neurula.core.arrays import Array
 
-MAX_INPUTS, MAX_OUTPUTS, MAX_HIDDEN, MAX_SYNAPSES = 16, 12, 12, 50
+MAX_INPUTS, MAX_OUTPUTS, MAX_HIDDEN, MAX_IN_RING, MAX_SYNAPSES = 16, 12, 12, 8, 60
 _RADIUS, _ROW = 0.16, 0.52  # Inches, which are also the drawing's units.
 _LEFT, _RIGHT = 1.7, WIDTH - 1.7
 _MAX_LABELS, _MAX_NUMBERS = 48, 20
@@ -21,27 +21,33 @@ _MAX_LABELS, _MAX_NUMBERS = 48, 20
 Places = dict[int, tuple[float, float]]  # By column of the weight matrix.
 
 
-def plot_network(source: Source | Analysis, task: str | None = None) -> Plot:
-    """Inputs, neurons and synapses. Of a large network, only the strongest are drawn."""
+def plot_network(
+    source: Source | Analysis, task: str | None = None, *, lesions: bool = True
+) -> Plot:
+    """Inputs, neurons and synapses.
+
+    Of a large network it draws the neurons that contribute most, or with `lesions=False`, which
+    plays no episode, those that are read most strongly.
+    """
     part = Analysis.of(source).part(task)
     weights, port = part.network.weights[0], part.network.port
     first, strength = port.first_neuron, np.abs(weights).sum(axis=0)
     inputs = _strongest(np.arange(first), strength, MAX_INPUTS)
     outputs = first + np.arange(min(port.outputs, MAX_OUTPUTS))
-    hidden = _strongest(np.arange(first + port.outputs, len(strength)), strength, MAX_HIDDEN)
+    most = MAX_IN_RING if port.recurrent else MAX_HIDDEN
+    hidden = _strongest(np.arange(first + port.outputs, len(strength)), strength, most)
+    hidden = first + part.foremost(most) if lesions else hidden
     layers = [hidden] if port.recurrent else _layers(weights[:, first:] != 0, hidden - first, first)
-    height = _ROW * max(4, len(inputs), len(outputs) + 1, *(len(layer) + 1 for layer in layers))
+    height = _ROW * max(5, len(inputs), len(outputs) + 2, *(len(layer) + 1 for layer in layers))
 
     places = _column(inputs, _LEFT, height)
-    if port.recurrent:  # On a ring, no synapse between two neurons passes through a third.
-        places |= _arc(outputs, _RIGHT - 1.5, 1.5, height) | _arc(
-            hidden, _RIGHT - 1.6, -1.5, height
-        )
+    if port.recurrent:
+        places |= _ring(outputs, hidden, height)
     else:
         places |= _column(outputs, _RIGHT, height * 0.8)
         for depth, layer in enumerate(layers, 1):
             x = _RIGHT - (_RIGHT - _LEFT) * depth / (len(layers) + 1)
-            places |= _column(layer, x, height, shift=0.25 * (-1) ** depth)
+            places |= _column(layer, x, height, shift=0.25 * (-1) ** depth * (len(layers) > 1))
 
     figure = Plot(height + 0.75, layout=None)
     axes = figure.add_axes(
@@ -50,10 +56,10 @@ def plot_network(source: Source | Analysis, task: str | None = None) -> Plot:
     axes.set_axis_off()
     drawn = _draw_synapses(axes, weights, first, places)
     _draw_nodes(axes, part, places, strength)
-    note = f"Strongest {drawn} of {part.synapses:,} synapses" if drawn < part.synapses else ""
+    note = f"Shown: {drawn} of {part.synapses:,} synapses" if drawn < part.synapses else ""
     if len(places) < len(strength):
-        note += f"; {len(places):,} of {len(strength):,} inputs and neurons"
-    figure.text(0.99, 0.16 / (height + 0.75), note.lstrip("; "), ha="right", size=TEXT, color=GREY)
+        note += f"{',' if note else 'Shown:'} {len(places)} of {len(strength):,} inputs and neurons"
+    figure.text(0.99, 0.16 / (height + 0.75), note, ha="right", size=TEXT, color=GREY)
     keys = [Line2D([], [], color=colour, linewidth=2.5) for colour in (BLUE, ORANGE)]
     style: Any = {"frameon": False, "fontsize": TEXT, "labelcolor": INK}
     figure.legend(keys, ["Positive weight", "Negative weight"], loc="lower left", ncols=2, **style)
@@ -109,27 +115,33 @@ def _column(members: Array, x: float, height: float, shift: float = 0) -> Places
     return {int(one): (x, height * (0.5 - at)) for one, at in zip(members, shares, strict=True)}
 
 
-def _arc(members: Array, centre: float, reach: float, height: float) -> Places:
-    level = _column(members, centre, height)
+def _ring(outputs: Array, hidden: Array, height: float) -> Places:
+    """On a ring, no synapse between two neurons passes through a third. Outputs face right."""
+    members = np.r_[outputs, hidden[::-1]]
+    gap = min(2 * np.pi / len(members), 0.85 * np.pi / len(outputs))
+    angles = gap * ((len(outputs) - 1) / 2 - np.arange(len(outputs)))
+    rest = np.linspace(angles[-1], angles[0] - 2 * np.pi, len(hidden) + 2)[1:-1]
     return {
-        member: (centre + reach * np.sqrt(1 - (2 * y / height) ** 2), y)
-        for member, (_, y) in level.items()
+        int(member): (_RIGHT - 1.7 * (1 - np.cos(angle)), (height / 2 - _RADIUS) * np.sin(angle))
+        for member, angle in zip(members, np.r_[angles, rest], strict=True)
     }
 
 
 def _draw_synapses(axes: Axes, weights: Array, first: int, places: Places) -> int:
-    """Draw the strongest synapses among the placed nodes, and return how many those are."""
+    """Draw each neuron's strongest synapses from the placed nodes, and return how many."""
+    sources, targets = np.array(list(places)), [column for column in places if column >= first]
+    among = np.abs(weights[np.array(targets) - first][:, sources])
+    each = MAX_SYNAPSES // len(targets) if np.count_nonzero(among) > MAX_SYNAPSES else len(sources)
     synapses = [
-        (float(weights[target - first, source]), source, target)
-        for target in places
-        for source in places
-        if target >= first and weights[target - first, source]
+        (float(weights[target - first, sources[index]]), int(sources[index]), target)
+        for target, sizes in zip(targets, among, strict=True)
+        for index in np.argsort(-sizes, stable=True)[:each]
+        if sizes[index]
     ]
-    synapses = sorted(synapses, key=lambda synapse: abs(synapse[0]))[-MAX_SYNAPSES:]
-    for weight, source, target in synapses:
-        share = abs(weight / synapses[-1][0])
-        pen: Any = {"color": BLUE if weight > 0 else ORANGE, "alpha": 0.3 + 0.55 * share}
-        pen["linewidth"] = 0.4 + (2.4 if len(synapses) < 30 else 1.4) * share**2
+    for weight, source, target in sorted(synapses, key=lambda synapse: abs(synapse[0])):
+        share = abs(weight) / float(among.max())
+        pen: Any = {"color": BLUE if weight > 0 else ORANGE, "alpha": 0.35 + 0.45 * share}
+        pen["linewidth"] = 0.4 + (2.4 if len(synapses) < 30 else 1.1) * share
         start, end = places[source], places[target]
         if source == target:
             loop = (end[0] + 0.6 * _RADIUS, end[1] + _RADIUS)

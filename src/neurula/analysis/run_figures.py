@@ -28,8 +28,8 @@ from neurula.core.errors import InputError
 from neurula.core.layout import NeuronEncoding
 from neurula.experiments.log import COLUMNS, Log
 
-MAX_POINTS, MAX_BARS = 400, 30
-_TITLES = {"mean_length": "Genome length, as a share of a gene per synapse"}
+MAX_POINTS, MAX_BARS = 200, 30
+_TITLES = {"mean_length": "Genome length (100% is a gene per synapse)"}
 
 
 def plot_learning(source: Source | Analysis) -> Plot:
@@ -38,7 +38,7 @@ def plot_learning(source: Source | Analysis) -> Plot:
     log, axes, champion = _log(analysis), figure.subplots(), analysis.champion
     _draw(axes, log["mean_score"], color=GREY, label="Training: population mean")
     _draw(axes, log["best_score"], color=ORANGE, label="Training: fittest")
-    shown = np.unique(np.linspace(0, len(log) - 1, 2 * MAX_POINTS).round().astype(int))
+    shown = np.unique(np.linspace(0, len(log) - 1, 5 * MAX_POINTS).round().astype(int))
     validation = log["validation_score"][shown]
     label = "Validation: champion so far"
     axes.step(shown + 1, validation, where="post", color=BLUE, linewidth=2, label=label)
@@ -52,7 +52,7 @@ def plot_learning(source: Source | Analysis) -> Plot:
 
 def plot_size(source: Source | Analysis) -> Plot:
     """Viable neurons by generation, and whatever else the encoding logs about its genomes."""
-    log, figure = _log(Analysis.of(source)), Plot(2.7)
+    log, figure = _log(Analysis.of(source)), Plot(2.4)
     extras = log.columns[len(COLUMNS) :][:2]
     neurons, *others = figure.subplots(1, 1 + len(extras), squeeze=False)[0]
     _draw(neurons, log["mean_neurons"], color=GREY, label="Population mean")
@@ -82,7 +82,7 @@ def plot_levels(source: Source | Analysis) -> Plot:
     )
     if levels is None:
         raise InputError(f"The {analysis.champion.encoding['name']} encoding has no levels.")
-    figure, places = Plot(2.7), np.arange(len(levels))
+    figure, places = Plot(2.4), np.arange(len(levels))
     axes = figure.subplots()
     if isinstance(encoding, NeuronEncoding):
         fan_in = encoding.layout(analysis.ports).fan_in
@@ -98,9 +98,8 @@ def plot_levels(source: Source | Analysis) -> Plot:
         }
         labels = [plain(names.get(place, f"hidden {place}")) for place in range(len(levels))]
         crowded = len(labels) * max(map(len, labels)) > 110
-        axes.set_xticks(places, labels, **({"rotation": 35, "ha": "right"} if crowded else {}))
+        axes.set_xticks(places, labels, rotation=35 * crowded, ha="right" if crowded else "center")
         axes.bar_label(bars, color=INK, size=TEXT, padding=2)
-        axes.set_yticks([])
     add_legend(figure)
     return figure
 

@@ -10,12 +10,14 @@ import numpy as np
 from neurula.analysis.contribution import MAX_PLAYERS, Contributions
 from neurula.analysis.episode import NoPictures, Recording, record, typical_outcome
 from neurula.analysis.wording import counted, listed, number
+from neurula.core.arrays import Array
 from neurula.core.errors import InputError
 from neurula.core.task import Task
 from neurula.experiments.champion import Controller
 
 TRACED_STEPS = 300
 _SCENES, _MOST_NAMED, _MOST_OF_IT = 4, 4, 0.9
+_ROUGH = 0.05  # A standard error, as a share of what all the neurons contribute.
 
 
 class TaskFindings:
@@ -83,31 +85,43 @@ class TaskFindings:
         neurons = [(names[row], float(found.values[row]), float(found.errors[row])) for row in rows]
         return sorted(neurons, key=lambda neuron: -neuron[1])
 
+    def foremost(self, hidden: int) -> Array:
+        """Return the rows of `network` with that many hidden neurons that contribute most."""
+        rows = np.arange(self.network.port.outputs, len(self.neuron_names))
+        if len(rows) <= hidden or (found := self.contributions) is None:
+            return rows[:hidden]
+        values = found.values[np.isin(found.ids, self.network.ids)]
+        return np.sort(rows[np.argsort(-values[rows], stable=True)[:hidden]])
+
     def verdict(self) -> str:
-        """Return, in a sentence or two, which neurons the score is owed to."""
+        """Return, in a sentence, which neurons the score is owed to."""
         found, ranking = self.contributions, self.ranking()
         if found is None:
             return ""
-        gain, size = found.intact - found.lesioned, max(abs(found.intact), abs(found.lesioned))
-        intact, lesioned = (number(score, size) for score in (found.intact, found.lesioned))
+        gain, silent = found.intact - found.lesioned, number(found.lesioned)
         if gain <= 0:
-            return f"It does no better than with every neuron silent: {intact} against {lesioned}."
+            return f"The champion does no better than with every neuron silenced ({silent})."
+        lead = f"the champion's lead over a silenced network, which scores {silent}."
+        if found.errors.max() > _ROUGH * gain:
+            lead += " The estimates are rough; a larger budget (--steps) sharpens them."
+        if len(ranking) == 1:
+            return f"One neuron, {ranking[0][0]}, gives all of {lead}"
         shares = np.cumsum([value for _, value, _ in ranking]) / gain
         needed = int(np.argmax(shares >= _MOST_OF_IT)) + 1
         names = [name for name, _, _ in ranking[:needed]]
-        if needed == len(ranking) == 1:
-            who = f"One neuron, {names[0]}, does all of the work."
-        else:
-            count = f"{needed} of its {len(ranking)}" if needed < len(ranking) else f"all {needed}"
-            which = f": {listed(names)}" if needed <= _MOST_NAMED else f", led by {names[0]}"
-            who = f"To account for {_MOST_OF_IT:.0%} of the gain takes {count} neurons{which}."
-        return f"The network lifts the score from {lesioned}, when silenced, to {intact}. {who}"
+        which = listed(names) if needed <= _MOST_NAMED else f"led by {names[0]}"
+        if needed == len(ranking):
+            return f"{'Both' if needed == 2 else f'All {needed}'} neurons ({which}) share in {lead}"
+        share = "all" if shares[needed - 1] > 0.995 else f"{shares[needed - 1]:.0%}"
+        verb = "accounts" if needed == 1 else "account"
+        return f"{needed} of the {len(ranking)} neurons ({which}) {verb} for {share} of {lead}"
 
     def contribution_table(self) -> list[list[str]]:
         ranking = self.ranking()
         size = max((abs(value) for _, value, _ in ranking), default=math.nan)
         rows = [[name, number(value, size), number(error, size)] for name, value, error in ranking]
-        return [["Neuron", "Contribution", "Standard error"], *rows]
+        columns = 3 if any(error for _, _, error in ranking) else 2
+        return [row[:columns] for row in (["Neuron", "Contribution", "Standard error"], *rows)]
 
     def summary(self) -> dict[str, Any] | None:
         found = self.contributions

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 
 def number(value: float, like: float | None = None) -> str:
-    """Return three significant figures, or as many decimals as that would give `like`."""
+    """Return up to three significant figures, or as many decimals as those would give `like`."""
     if not math.isfinite(value):
         return "n/a"
+    if like is None and value == round(value):
+        return f"{value:z,.0f}"
     size = abs(value if like is None else like)
     decimals = min(max(2 - math.floor(math.log10(size)), 0), 6) if 0 < size < math.inf else 0
     return f"{value:z,.{decimals}f}"
