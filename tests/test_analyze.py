@@ -41,8 +41,12 @@ def texts(page):
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    settings = {**SMALL, "algorithm.population": 50, "encoding.neurons": 8}
-    return evolve("Foraging", 60, settings, out=tmp_path_factory.mktemp("analyze") / "run")
+    settings = {**SMALL, "algorithm.population": 100, "run.validation_episodes": 50}
+    result = evolve("Foraging", 100, settings, out=tmp_path_factory.mktemp("analyze") / "run")
+    assert result.scores["neurula/Foraging-v0"] > 0, (
+        "The tests need a champion that does something."
+    )
+    return result
 
 
 @pytest.fixture

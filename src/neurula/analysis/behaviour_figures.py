@@ -35,7 +35,8 @@ def plot_behaviour(source: Source | Analysis, task: str | None = None) -> Plot:
     outputs = min(part.network.port.outputs, MAX_TRACES)
     neurons = [*range(outputs), *part.foremost(MAX_TRACES - outputs).tolist()]
     changes = np.count_nonzero(np.diff(recording.observations, axis=0), axis=0)
-    inputs = sorted(np.argsort(-changes, stable=True)[:MAX_TRACES].tolist())
+    room = MAX_TRACES if len(changes) <= MAX_TRACES else np.count_nonzero(changes) or 1
+    inputs = sorted(np.argsort(-changes, stable=True)[: min(room, MAX_TRACES)].tolist())
 
     heights = [0.27 * len(inputs), 0.27 * len(neurons), 0.7]
     figure = Plot(sum(heights) + 1.4)

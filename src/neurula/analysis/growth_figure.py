@@ -38,11 +38,11 @@ def plot_growth(source: Source | Analysis) -> Plot:
         axes.set_title(f"{when}: {size}", loc="left", size=TEXT, color=INK)
 
     keys = [Line2D([], [], ls="", marker=shape, c=INK, mfc="white") for shape in _MARKERS.values()]
-    keys += [
-        Line2D([], [], color=colour, linewidth=3)
-        for colour in _colours(np.arange(len(analysis.parts)))
-    ]
-    labels = [*map(str.title, _MARKERS), *(plain(part.name) for part in analysis.parts)]
+    owners = dict(enumerate(plain(part.name) for part in analysis.parts))
+    if any((table["task"] < 0).any() for table in (snapshots[-1].neurons, snapshots[-1].inputs)):
+        owners[-1] = "Any task"
+    keys += [Line2D([], [], color=colour, linewidth=3) for colour in _colours(np.array([*owners]))]
+    labels = [*map(str.title, _MARKERS), *owners.values()]
     add_legend(figure, columns=6, handles=keys, labels=labels)
     return figure
 
@@ -56,11 +56,11 @@ def _draw_brain(axes: Axes, snapshot: Any) -> None:
     somas, sensors = (np.column_stack([table["x"], table["y"]]) for table in (neurons, inputs))
     for kind, points in (("neuron", somas), ("input", sensors)):
         dendrite, task = np.nonzero(dendrites[kind] >= 0)
-        ends = somas[dendrites["parent"][dendrite]], points[dendrites[kind][dendrite, task]]
-        lines: Any = np.stack(ends, axis=1)
-        axes.add_collection(
-            LineCollection(lines, colors=_colours(task), linewidths=0.7, alpha=0.35)
-        )
+        pairs = dendrites["parent"][dendrite], dendrites[kind][dendrite, task]
+        parent, source = np.unique(pairs, axis=1)
+        lines: Any = np.stack([somas[parent], points[source]], axis=1)
+        colours = _colours(neurons["task"][parent])
+        axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.7, alpha=0.45))
     edges = _colours(inputs["task"])
     axes.scatter(inputs["x"], inputs["y"], 26, "white", marker="s", ec=edges, zorder=3)
     for kind, area in (("hidden", 36), ("output", 52)):

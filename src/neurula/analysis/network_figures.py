@@ -38,7 +38,9 @@ def plot_network(
     hidden = _strongest(np.arange(first + port.outputs, len(strength)), strength, most)
     hidden = first + part.foremost(most) if lesions else hidden
     layers = [hidden] if port.recurrent else _layers(weights[:, first:] != 0, hidden - first, first)
-    height = _ROW * max(5, len(inputs), len(outputs) + 2, *(len(layer) + 1 for layer in layers))
+    height = _ROW * max(
+        5, 0.7 * len(inputs), len(outputs) + 2, *(len(layer) + 1 for layer in layers)
+    )
 
     places = _column(inputs, _LEFT, height)
     if port.recurrent:
