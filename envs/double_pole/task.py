@@ -13,7 +13,7 @@ from neurula.core.plugin import Hints, setting
 from neurula.core.scene import Episode, checked_state
 from neurula.core.task import MAX_EPISODE_STEPS
 from neurula.envs.double_pole import drawing
-from neurula.envs.double_pole.hints import HINTS
+from neurula.envs.double_pole.hints import HINTS, HINTS_WITHOUT_VELOCITIES
 from neurula.envs.double_pole.rules import OBSERVATION_LIMIT, RULES, UNITS
 
 FULL_LIMIT = 100_000
@@ -115,4 +115,4 @@ class DoublePole(CompiledTask):
         episode.reals[:] = checked_state(state, limits)
 
     def hints(self) -> Hints:
-        return HINTS
+        return HINTS if self.velocities else HINTS_WITHOUT_VELOCITIES

@@ -73,7 +73,12 @@ def _experiment(**switches: bool) -> Hints:
             "encoding": {"name": "developmental"},
             "algorithm": {"name": "one-plus-lambda"},
             "task": {"training_steps": None, "shaping": "linear", "capped": False},
-            "run": {"generations": 20_000, "stop_when_solved": False},
+            "run": {
+                "generations": 20_000,
+                "episodes": 1,
+                "stop_when_solved": False,
+                "neuron_cost": 0.0,
+            },
         },
         "developmental": {"encoding": encoding},
         "one-plus-lambda": {"algorithm": {"children": 5, "patience": None}},
