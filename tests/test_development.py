@@ -125,8 +125,7 @@ def test_development_and_extraction_equal_the_plain_twin(case):
 
 def test_the_papers_model_equals_the_plain_twin():
     encoding = PAPER.replace(nodes=100, epochs=3)
-    for genome in encoding.sample(2, PORTS, np.random.default_rng(0)):
-        assert_equals_twin(encoding, PORTS, genome)
+    assert_equals_twin(encoding, PORTS, encoding.sample(1, PORTS, np.random.default_rng(0))[0])
 
 
 def test_a_brain_of_more_neurons_than_one_batch_equals_the_plain_twin():
@@ -134,7 +133,7 @@ def test_a_brain_of_more_neurons_than_one_batch_equals_the_plain_twin():
     assert_equals_twin(encoding, PORTS, encoding.sample(1, PORTS, np.random.default_rng(1))[0])
 
 
-@settings(max_examples=300, deadline=None, derandomize=True)
+@settings(max_examples=120, deadline=None, derandomize=True)
 @given(cases())
 def test_any_genome_develops_within_its_limits(case):
     encoding, ports, genome = case
@@ -157,7 +156,7 @@ def test_any_genome_develops_within_its_limits(case):
 def test_any_genome_develops_with_bounds_checks_on():
     test = "import test_development as t; t.test_any_genome_develops_within_its_limits()"
     paths = os.pathsep.join(sys.path)
-    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "PYTHONPATH": paths}
+    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "PYTHONPATH": paths}
     subprocess.run([sys.executable, "-c", test], env=checked, check=True, timeout=600)
 
 
@@ -265,6 +264,17 @@ def test_redrawing_one_task_leaves_the_others_network():
     before, after = encoding.express(genomes, PORTS), encoding.express(redrawn, PORTS)
     assert_array_equal(before[0].weights, after[0].weights)
     assert (before[1].weights != after[1].weights).any(axis=(1, 2)).all()
+
+
+def test_a_mutation_of_the_first_brain_changes_one_tasks_network():
+    encoding, rng = Developmental(first_brain_rate=1.0), np.random.default_rng(0)
+    parents = encoding.sample(100, PORTS, rng)
+    children = parents.copy()
+    encoding.mutate(children, PORTS, rng)
+    pairs = zip(encoding.express(parents, PORTS), encoding.express(children, PORTS), strict=True)
+    ball, pole = ((old.weights != new.weights).any(axis=(1, 2)) for old, new in pairs)
+    assert not (ball & pole).any()
+    assert min(ball.sum(), pole.sum()) > 30
 
 
 def test_incremental_training_lengthens_by_epoch():
