@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from neurula.experiments.study import study as study
     from neurula.experiments.study_result import Study as Study
     from neurula.experiments.toolbox import make_toolbox as make_toolbox
+    from neurula.papers.reproduce import reproduce as reproduce
 else:  # Hidden from type checkers, or every misspelt name would pass.
     _HOMES = {
         "CMA": "algorithms.cma",
@@ -68,6 +69,7 @@ else:  # Hidden from type checkers, or every misspelt name would pass.
         "study": "experiments.study",
         "Study": "experiments.study_result",
         "make_toolbox": "experiments.toolbox",
+        "reproduce": "papers.reproduce",
     }
     __all__ = sorted(_HOMES)
 

@@ -8,7 +8,7 @@ import warnings
 
 import typer
 
-from neurula.cli import analyzing, listing, running, shipping
+from neurula.cli import analyzing, listing, reproducing, running, shipping
 from neurula.cli.output import say
 from neurula.core.errors import InputError
 from neurula.experiments.interrupts import STATUS, exit_promptly, sigterm_interrupts
@@ -28,6 +28,7 @@ app.command()(shipping.replay)
 app.command()(analyzing.analyze)
 app.command()(analyzing.compare)
 app.command()(shipping.export)
+app.command()(reproducing.reproduce)
 app.command("list")(listing.list_plugins)
 
 
