@@ -23,6 +23,9 @@ class GA(Algorithm):
         "tournament", "How parents are picked."
     )
     tournament_size: int = setting(3, "Genomes in a tournament.", ge=1, le=1000)
+    patience: int | None = setting(
+        None, "Restart when a span of this many generations does no better than the last.", ge=1
+    )
 
     def equip(self, toolbox: Toolbox) -> None:
         def pick(genomes: Array, fitness: Array, count: int) -> Array:
@@ -37,6 +40,19 @@ class GA(Algorithm):
         return _score(toolbox.sample(self.population), toolbox)
 
     def step(self, state: State, toolbox: Toolbox) -> tuple[State, Population]:
+        if self.patience is None:
+            return self._breed(state, toolbox)
+        # On a noisy task one generation's best is mostly luck, so whole spans are compared.
+        is_new = "bests" not in state or state["stage"] != toolbox.stage
+        bests = np.empty(0) if is_new else np.append(state["bests"], state["fitness"].max())
+        if len(bests) == 2 * self.patience:
+            earlier, bests = np.split(bests, 2)
+            if bests.mean() <= earlier.mean():
+                return self.start(toolbox)
+        state, population = self._breed(state, toolbox)
+        return state | {"bests": bests, "stage": np.array(toolbox.stage)}, population
+
+    def _breed(self, state: State, toolbox: Toolbox) -> tuple[State, Population]:
         genomes, fitness = state["genomes"], state["fitness"]
         elite_count = min(
             max(round(self.elites * self.population), self.elites > 0), len(genomes) - 1

@@ -160,7 +160,7 @@ def signals():
             cache = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=".")} if "compiling" in name else {}
             options = {"env": {**os.environ, **cache}, "start_new_session": True}
             process = start("evolve", "Foraging", "--generations", 10**6, *words, **options)
-            time.sleep(chance.uniform(0.7, latest))
+            time.sleep(chance.uniform(1, latest))
             began = time.perf_counter()
             os.killpg(process.pid, number)
             statuses.add(process.wait())

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -133,3 +134,18 @@ def test_an_edited_champion_is_refused_or_fit_to_run(original, data):
     interface = controller.interface
     assert controller.policy()(interface.observation_space.sample()) in interface.action_space
     assert isinstance(controller.held_out.score, float)
+
+
+def test_a_folder_of_format_1_opens_and_resumes(tmp_path):
+    """Users keep such folders. If this fails, mend the code rather than make the folder again."""
+    run = shutil.copytree(Path(__file__).parent / "data" / "run-format-1", tmp_path / "run")
+    old, old_log = neurula.Result.read(run), (run / "log.csv").read_text()
+    assert (old.generations, old.snapshots[30].genomes.shape) == (
+        30,
+        (12, len(old.champion.genome)),
+    )
+    assert {task: score.score for task, score in neurula.evaluate(run).items()} == old.scores
+    assert all(old.scores.values())
+    assert neurula.resume(run, generations=60).evaluations == 60 * 12
+    assert (run / "log.csv").read_text().startswith(old_log)
+    assert list(neurula.Result.read(run).snapshots) == [1, 30, 60]

@@ -91,10 +91,12 @@ def print_summary(result: "Result") -> None:
     synapses = sum(int((own.network.pruned().weights != 0).sum()) for own in controllers)
     for own in controllers:
         print(score_line(own.task_id, own.held_out))
-    print(f"Network: {result.neurons} viable neurons, {synapses} synapses in use")
+    neurons = _count(result.neurons, "viable neuron")
+    print(f"Network: {neurons}, {_count(synapses, 'synapse')} in use")
     print(
-        f"Run: seed {result.seed}, {result.generations:,} generations, {result.evaluations:,} "
-        f"evaluations, {result.seconds:.1f} s; {_REASONS.get(result.stopped or '', 'stopped')}"
+        f"Run: seed {result.seed}, {_count(result.generations, 'generation')}, "
+        f"{_count(result.evaluations, 'evaluation')}, {result.seconds:.1f} s; "
+        f"{_REASONS.get(result.stopped or '', 'stopped')}"
     )
     if result.out is not None:
         folder = quote(result.out)
@@ -146,6 +148,10 @@ def print_study(study: "Study") -> None:
             (f"compare {quote(study.out)}", "curves, intervals and tests"),
             (f"analyze {quote(best['out'])}", "the run that scored highest"),
         )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _print_next(*commands: tuple[str, str]) -> None:

@@ -130,7 +130,8 @@ class RunFolder:
         header = "" if self._rows_saved else _header(log)
         with writing(self.path / LOG), (self.path / LOG).open("ab") as file:
             file.truncate(self._log_bytes)  # Rows past the last checkpoint are being written again.
-            added = file.write((header + log.lines(self._rows_saved)).encode())
+            pieces = itertools.chain([header], log.lines(self._rows_saved))
+            added = sum(file.write(piece.encode()) for piece in pieces)
             file.flush()
             os.fsync(file.fileno())
         self._write_checkpoint(progress)

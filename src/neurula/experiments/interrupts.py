@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 STATUS = 130
-_PATIENCE_SECONDS = 1.0
+_PATIENCE_SECONDS = 0.7
 _CHANGING = threading.RLock()  # Held while a run's state or files are not fit to be left.
 _last_acts: list[Callable[[], object]] = []
 

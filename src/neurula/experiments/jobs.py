@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import io
+import marshal
 import pickle
 import site
 import sys
@@ -10,6 +12,7 @@ import threading
 from collections.abc import Callable, Iterator
 from importlib.metadata import packages_distributions
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -24,12 +27,26 @@ def pack(work: Callable[..., Any], args: tuple[Any, ...], with_code: bool = Fals
     """Return a job. `with_code` includes what it uses of modules that are not installed."""
     try:
         with _own_modules_by_value() if with_code else contextlib.nullcontext():
-            return cloudpickle.dumps((work, args))  # type: ignore[no-any-return]
+            return dumps((work, args))
     except Exception as error:
         raise InputError(
             f"The task cannot be sent to other processes: {error}. Open files, locks and "
             "connections inside your function or environment, or use one worker."
         ) from error
+
+
+def dumps(thing: Any) -> bytes:
+    """Pickle as cloudpickle does, but keep the file names that tracebacks need."""
+    with io.BytesIO() as file:
+        _Pickler(file).dump(thing)
+        return file.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, CodeType):
+            return marshal.loads, (marshal.dumps(thing),)
+        return super().reducer_override(thing)
 
 
 def run_packed(job: bytes) -> Any:

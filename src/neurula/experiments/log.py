@@ -2,7 +2,7 @@
 
 import array
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ COLUMNS = (
     "mean_score",
     "mean_neurons",
 )  # Then "mean_" and the name of each figure of the encoding's `describe`.
+_ROWS_AT_ONCE = 500
 
 
 class Log:
@@ -55,10 +56,13 @@ class Log:
     def truncate(self, rows: int) -> None:
         del self.values[rows * len(self.columns) :]
 
-    def lines(self, start: int = 0) -> str:
-        """Return the rows from `start` on as CSV."""
+    def lines(self, start: int = 0) -> Iterator[str]:
+        """Yield the rows from `start` on as CSV, in pieces small enough to cost no memory."""
         line = ",".join("%d" if name in COUNTS else "%.9g" for name in self.columns) + "\n"
-        return line * (len(self) - start) % tuple(self.values[start * len(self.columns) :])
+        width = len(self.columns)
+        for row in range(start, len(self), _ROWS_AT_ONCE):
+            values = tuple(self.values[row * width : (row + _ROWS_AT_ONCE) * width])
+            yield line * (len(values) // width) % values
 
     def logbook(self) -> Any:
         """Return the rows as a `deap.tools.Logbook`."""

@@ -10,7 +10,7 @@ import time
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 from typing import Any
 
 import psutil
@@ -23,6 +23,7 @@ from neurula.experiments.jobs import pack, run_packed
 MAX_WORKERS = 1024
 _WORTH_STARTING = 0.3  # Seconds of Python work, after which a job is likely to outlast a start-up.
 _WORTH_SENDING = 0.002  # Seconds of work per process. A round trip costs about a quarter of this.
+_MAX_LOSSES = 3  # Of processes that die. After that, this one works alone.
 _CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 5, 7
 _LIBRARY_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -72,8 +73,10 @@ class Processes(Pool):
         super().__init__(count)
         self._executors: dict[int, Any] = {}
         self._unfinished: set[Future[Any]] = set()
+        # By warm-up: its jobs, or None if such work cannot be shared.
         self._warming: dict[Callable[[], Any], list[Future[Any]] | None] = {}
         self._first_asked: float | None = None
+        self._losses = 0
 
     @property
     def processes(self) -> int:
@@ -95,14 +98,18 @@ class Processes(Pool):
 
     def in_processes(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
         """This process is one of the workers, so there is one fewer to start."""
-        count = self.processes
-        sent = {
-            index: self._submit(count - 1, work, item)
-            for index, item in enumerate(items)
-            if index % count
-        }
-        own = {index: work(items[index]) for index in range(0, len(items), count)}
-        return [own[index] if index in own else sent[index].result() for index in range(len(items))]
+        count, answers = self.processes, {}
+        try:
+            others = [index for index in range(len(items)) if index % count]
+            sent = [self._submit(count - 1, work, items[index]) for index in others]
+            answers = {index: work(items[index]) for index in range(0, len(items), count)}
+            answers.update(zip(others, (future.result() for future in sent), strict=True))
+        except BrokenExecutor:
+            warnings.warn("A worker process died, perhaps for lack of memory.", stacklevel=1)
+            self.close(abruptly=True)
+            self._losses += 1
+            self._warming = {} if self._losses < _MAX_LOSSES else dict.fromkeys(self._warming)
+        return [answers[i] if i in answers else work(item) for i, item in enumerate(items)]
 
     def processes_for(self, seconds: float, warm_up: Callable[[], Any]) -> int:
         now = time.monotonic()
@@ -186,7 +193,10 @@ class Cluster(Pool):
 
     def in_processes(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
         futures = [self.submit(work, item) for item in items]
-        return [future.result() for future in futures]
+        try:
+            return [future.result() for future in futures]
+        except CancelledError:
+            raise ConnectionError("The cluster's scheduler has gone.") from None
 
     def processes_for(self, seconds: float, warm_up: Callable[[], Any]) -> int:
         return self.processes

@@ -4,7 +4,6 @@ Later layers win: a class's defaults; the hints of the algorithm, the encoding a
 champion to start from; the preset; the file; a plugin object's own settings; explicit settings.
 """
 
-import inspect
 import os
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
@@ -54,14 +53,16 @@ def resolve(
     chosen = merge(seedling, _in_scope(presets, names), file, explicit)
     encoding = find("encoding", encoding or _name(chosen, "encoding") or DEFAULT_ENCODING)
     active = [*names, encoding.name, *(["alone"] if len(names) == 1 else [])]
-    chosen = merge(_in_scope(_hints(encoding), active), _in_scope(presets, active), file, explicit)
+    chosen = merge(
+        _in_scope(unbuilt(encoding).hints(), active), _in_scope(presets, active), file, explicit
+    )
     algorithm = find("algorithm", algorithm or _name(chosen, "algorithm") or DEFAULT_ALGORITHM)
     active.append(algorithm.name)
 
     file = _for_other_plugin(_for_other_plugin(file, "encoding", encoding), "algorithm", algorithm)
     seedling = _for_other_plugin(seedling, "encoding", encoding)
     saved = [seedling, _in_scope(presets, active), file]
-    shared_hints = [_in_scope(_hints(plugin), active) for plugin in (algorithm, encoding)]
+    shared_hints = [_in_scope(unbuilt(plugin).hints(), active) for plugin in (algorithm, encoding)]
 
     def build_task(task: Any, hints: Sequence[Tables]) -> Task:
         name = short_name(task)
@@ -117,7 +118,13 @@ def _find_tasks(wanted: Any, saved: Sequence[str] | None) -> list[Any]:
 
 
 def short_name(task: Any) -> str:
-    return str(task.name if inspect.isclass(task) else task.short_name)
+    return str(task.short_name if isinstance(task, Task) else task.name)
+
+
+def unbuilt(plugin: Any) -> Any:
+    """Return a plugin object as it is, and a class as an object with unchecked defaults."""
+    is_class = isinstance(plugin, type)
+    return plugin.model_construct() if is_class else plugin
 
 
 def fields_of(plugin: Any) -> Any:
@@ -128,11 +135,6 @@ def fields_of(plugin: Any) -> Any:
 
 def _name(tables: Tables, section: str) -> Any:
     return tables.get(section, {}).get("name")
-
-
-def _hints(plugin: Any) -> Hints:
-    instance: Any = plugin.model_construct() if isinstance(plugin, type) else plugin
-    return instance.hints()  # type: ignore[no-any-return]
 
 
 def _in_scope(hints: Hints, active: Iterable[str]) -> Tables:

@@ -8,7 +8,7 @@ from typing import Any
 from neurula.core.errors import InputError
 from neurula.experiments.champion import ANCESTOR, Champion
 from neurula.experiments.plugins import find, find_task
-from neurula.experiments.resolve import listed, resolve
+from neurula.experiments.resolve import listed, resolve, unbuilt
 from neurula.experiments.search import Progress
 from neurula.experiments.settings import BUDGETS, RunSettings, Settings
 from neurula.experiments.tables import Tables, flatten, merge
@@ -85,4 +85,4 @@ def check_not_past(folder: Path, progress: Progress, run: RunSettings) -> None:
 
 
 def task_id(task: Any) -> str:
-    return str((task.model_construct() if isinstance(task, type) else task).id)  # type: ignore[attr-defined]
+    return str(unbuilt(task).id)

@@ -41,7 +41,7 @@ def space_from_json(saved: dict[str, Any]) -> spaces.Space[Any]:
         case "Box":
             dtype = np.dtype(saved["dtype"])
             low, high = _bound(saved["low"], -np.inf, dtype), _bound(saved["high"], np.inf, dtype)
-            return spaces.Box(low, high, dtype=dtype.type)
+            return spaces.Box(low, high, low.shape, dtype.type)
         case "Discrete":
             return spaces.Discrete(saved["n"], start=saved["start"])
         case "MultiDiscrete":
@@ -66,4 +66,5 @@ def space_from_json(saved: dict[str, Any]) -> spaces.Space[Any]:
 def _bound(values: Any, missing: float, dtype: np.dtype[Any]) -> Any:
     if not np.issubdtype(dtype, np.floating):
         return np.array(values, dtype)
-    return np.nan_to_num(np.array(values, dtype), nan=missing, posinf=np.inf, neginf=-np.inf)
+    bound = np.array(values, dtype)  # A null becomes NaN.
+    return np.where(np.isnan(bound), dtype.type(missing), bound)

@@ -7,9 +7,10 @@ from neurula.core.plugin import Hints
 _NETWORK = {"weight_limit": 4.0}
 _VARIATION = {
     "mutation": "gaussian",
-    "mutation_rate": 0.3,
-    "mutation_size": 0.63,
-    "mutation_spread": 1.5,
+    "mutation_rate": 0.1,
+    "mutation_size": 0.8,
+    "mutation_spread": 0.8,
+    "crossover_rate": 0.2,
 }
 
 
@@ -19,16 +20,18 @@ def hints_for(task: dict[str, Any]) -> Hints:
         "*": {
             "task": task,
             "run": {
-                "episodes": 4,
+                "episodes": 2,
                 "validation_episodes": 64,
-                "validation_share": 0.15,
+                "validation_share": 0.1,
                 "test_episodes": 100,
                 "generations": 1000,
-                "max_steps": 10_000_000,
+                "max_steps": 15_000_000,
             },
         },
-        "ga": {"algorithm": {"population": 50}},
-        "one-plus-lambda": {"run": {"generations": 10_000}},
+        "ga": {"algorithm": {"population": 80, "tournament_size": 4, "patience": 20}},
+        # These two compare few genomes at a time, so each score has to be surer.
+        "cma": {"run": {"episodes": 4}, "algorithm": {"population": 32}},
+        "one-plus-lambda": {"run": {"episodes": 8, "generations": 10_000}},
         "direct": {"encoding": _NETWORK | _VARIATION},
         "switch": {"encoding": _NETWORK | _VARIATION},
         "soce": {"encoding": _NETWORK | _VARIATION | {"initial_level": "full"}},

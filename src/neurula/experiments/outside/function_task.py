@@ -146,7 +146,7 @@ class FunctionTask(PythonTask):
         return functools.partial(_Caller, self._fitness, self.interface)
 
     def make_env(self, render_mode: str | None = None) -> NoReturn:
-        raise InputError(f"{self._name} is a fitness function, so it has no episodes to show.")
+        raise NotImplementedError(f"{self._name} is a fitness function, and has no environment.")
 
     def __repr__(self) -> str:
         return f"<FunctionTask {self._name}>"

@@ -23,6 +23,7 @@ from neurula.experiments.outside.python_task import CALIBRATION_EPISODES, Python
 from neurula.experiments.outside.recipe import RECORDS, Env, Recipe, name_of, with_nulls
 from neurula.experiments.outside.sharing import Player
 from neurula.experiments.outside.stepping import Stepper
+from neurula.experiments.outside.vector_stepping import VectorStepper, has_exact_vector_form
 
 
 class _Facts(NamedTuple):
@@ -50,6 +51,7 @@ class GymTask(PythonTask):
     parallel_envs: int | None = setting(
         None, "Environments that a process steps side by side; none finds out.", ge=1, le=1024
     )
+    vector_form: bool = setting(True, "Whether to step its own vector form, if that is exact.")
     _recipe: Recipe = pydantic.PrivateAttr()
 
     def __init__(
@@ -138,17 +140,20 @@ class GymTask(PythonTask):
         return hints_for(task={"max_episode_steps": self.step_limit})
 
     def calibrated(self, seed: int) -> Self:
-        task = self.replace(max_episode_steps=self.step_limit)
+        limit = self.step_limit
+        task = self.replace(max_episode_steps=limit)
         if None not in (self.input_shift, self.input_scale, self.reuse_envs, self.parallel_envs):
             return task
         seeds = episode_seeds(seed, Purpose.OTHER, CALIBRATION_EPISODES)
-        trials = self.step_limit, self.random_networks(seed), seeds, self.parallel_envs == 1
+        trials = limit, self.random_networks(seed), seeds, self.parallel_envs == 1
         return task.with_measured(**probing.measure(self._recipe, self.interface, *trials))
 
     def player_maker(self) -> Callable[[], Player]:
         seats, reuse = self.parallel_envs or probing.SEATS, self.reuse_envs is not False
-        recipe = self._recipe.portable()
-        return functools.partial(Stepper, recipe, self.interface, self.step_limit, seats, reuse)
+        interface, limit = self.interface, self.step_limit
+        is_vector = self.vector_form and has_exact_vector_form(self._recipe, limit)
+        kind = VectorStepper if is_vector else Stepper
+        return functools.partial(kind, self._recipe, interface, limit, seats, reuse)
 
     def make_env(self, render_mode: str | None = None) -> Env:
         limit = self.step_limit

@@ -49,12 +49,23 @@ class Recipe:
                 env = _checked(wrapper(env), f"The wrapper {describe(wrapper)}")
             return env
 
-    def portable(self) -> "Recipe":
-        """Return the recipe with its class in place of that class's name, for other machines."""
+    @property
+    def has_vector_form(self) -> bool:
+        spec = self.source
+        is_bare = isinstance(spec, EnvSpec) and not (self.wrappers or spec.additional_wrappers)
+        return is_bare and spec.vector_entry_point is not None
+
+    def make_vector(self, members: int, limit: int) -> Any:
+        """Return the vector form that is registered with the environment."""
+        return gymnasium.make_vec(
+            self.source, members, "vector_entry_point", max_episode_steps=limit, **self.kwargs
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Send a spec's class rather than its name, which another machine may fail to import."""
         if not isinstance(self.source, EnvSpec):
-            return self
-        spec = dataclasses.replace(self.source, entry_point=self._creator())
-        return dataclasses.replace(self, source=spec)
+            return vars(self)
+        return vars(self) | {"source": dataclasses.replace(self.source, entry_point=self._creator())}
 
     def check(self, settings: Collection[str]) -> None:
         """Refuse keyword arguments that do not fit. A typo may also have meant other `settings`."""
@@ -128,7 +139,8 @@ class Recipe:
             raise InputError(f"{self.name} cannot be built: {error}") from error
 
     def _takes_as_data(self, key: str) -> bool:
-        return key != "render_mode" and str(self.source.entry_point).startswith(_TEXT_IS_DATA)
+        home = getattr(self._creator(), "__module__", "")
+        return key != "render_mode" and home.startswith(_TEXT_IS_DATA)
 
 
 def name_of(code: Any) -> str:

@@ -7,12 +7,12 @@ import uuid
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
-import cloudpickle
 import numpy as np
 
 from neurula.core.arrays import Array
 from neurula.core.networks import Networks
 from neurula.core.workers import Workers, kept
+from neurula.experiments.jobs import dumps
 
 _SLICE_SECONDS = 0.1  # How long this process plays alone before it looks for helpers again.
 
@@ -85,7 +85,7 @@ class _Maker:
         return (self._make or pickle.loads(self._packed))()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        self._packed = self._packed or cloudpickle.dumps(self._make)
+        self._packed = self._packed or dumps(self._make)
         return _Maker, (self.key, None, self._packed)
 
 

@@ -128,11 +128,10 @@ def _peeled(env: Any, limit: int) -> tuple[Env, int]:
 def _action_buffer(interface: Interface, seats: int) -> tuple[Array, Callable[[], Sequence[Any]]]:
     """Return an array for the crew to fill, and a way to read it as a `Policy`'s actions."""
     space: Any = interface.action_space
-    dtype = np.float32 if space.dtype == np.float16 else space.dtype
-    actions = np.zeros((seats, len(interface.controls)), dtype)
-    if isinstance(space, spaces.Discrete):
-        return actions, actions[:, 0].tolist
+    actions = np.zeros((seats, len(interface.controls)))  # One type, so one kernel to compile.
     shaped = actions.reshape(seats, *space.shape)
+    if isinstance(space, spaces.Discrete):
+        return actions, lambda: shaped.astype(np.int64).tolist()
     if not space.shape:  # Indexing would give scalars.
         return actions, lambda: [np.array(action, space.dtype) for action in shaped]
     return actions, lambda: shaped.astype(space.dtype)  # A copy: environments may keep actions.
