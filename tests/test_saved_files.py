@@ -14,6 +14,7 @@ from run_folders import SMALL
 import neurula
 from neurula.experiments.champion import Champion
 from neurula.experiments.checkpoint import read_checkpoint
+from neurula.experiments.tables import merge
 
 
 @pytest.fixture(scope="module")
@@ -140,12 +141,14 @@ def test_a_folder_of_format_1_opens_and_resumes(tmp_path):
     """Users keep such folders. If this fails, mend the code rather than make the folder again."""
     run = shutil.copytree(Path(__file__).parent / "data" / "run-format-1", tmp_path / "run")
     old, old_log = neurula.Result.read(run), (run / "log.csv").read_text()
-    assert (old.generations, old.snapshots[30].genomes.shape) == (
-        30,
-        (12, len(old.champion.genome)),
-    )
+    assert old.generations == 30
+    assert old.snapshots[30].genomes.shape == (12, len(old.champion.genome))
     assert {task: score.score for task, score in neurula.evaluate(run).items()} == old.scores
     assert all(old.scores.values())
-    assert neurula.resume(run, generations=60).evaluations == 60 * 12
+    longer = neurula.resume(run, generations=60)
+    assert longer.evaluations == 60 * 12
+    # Settings added since then take their classes' defaults, not the best values known today.
+    expected = merge(longer.settings.defaults(), old.config, {"run": {"generations": 60}})
+    assert longer.config == expected
     assert (run / "log.csv").read_text().startswith(old_log)
     assert list(neurula.Result.read(run).snapshots) == [1, 30, 60]

@@ -212,3 +212,19 @@ def test_an_edited_plan_cannot_lead_out_of_the_study(tmp_path):
     path.write_text(json.dumps(plan))
     with pytest.raises(neurula.InputError, match=r"study\.json: '\.\./elsewhere'"):
         neurula.resume(path.parent)
+
+
+def test_an_edited_plan_cannot_add_runs_that_differ_from_the_finished_ones(tmp_path):
+    path = study(tmp_path).out / "study.json"
+    plan = json.loads(path.read_text())
+    plan["conditions"][0]["settings"]["task"]["poison"] = 7
+    path.write_text(json.dumps(plan))
+    before = contents(tmp_path)
+    with pytest.raises(neurula.InputError, match=r"task\.poison is now 7"):
+        neurula.resume(tmp_path, runs=2)
+    assert contents(tmp_path) == before
+
+
+def test_a_study_of_a_task_that_measures_its_settings_grows(tmp_path):
+    study(tmp_path, task="CartPole-v1", generations=1)
+    assert [run.seed for run in neurula.resume(tmp_path, runs=2, workers=1)] == [3, 4]

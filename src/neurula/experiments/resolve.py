@@ -51,12 +51,12 @@ def resolve(
     if seedling and not set(names) & set(seedling["task"]):
         del seedling["task"]
     chosen = merge(seedling, _in_scope(presets, names), file, explicit)
-    encoding = find("encoding", encoding or _name(chosen, "encoding") or DEFAULT_ENCODING)
+    encoding = _first_named("encoding", encoding, _name(chosen, "encoding"), DEFAULT_ENCODING)
     active = [*names, encoding.name, *(["alone"] if len(names) == 1 else [])]
     chosen = merge(
         _in_scope(unbuilt(encoding).hints(), active), _in_scope(presets, active), file, explicit
     )
-    algorithm = find("algorithm", algorithm or _name(chosen, "algorithm") or DEFAULT_ALGORITHM)
+    algorithm = _first_named("algorithm", algorithm, _name(chosen, "algorithm"), DEFAULT_ALGORITHM)
     active.append(algorithm.name)
 
     file = _for_other_plugin(_for_other_plugin(file, "encoding", encoding), "algorithm", algorithm)
@@ -135,6 +135,11 @@ def fields_of(plugin: Any) -> Any:
 
 def _name(tables: Tables, section: str) -> Any:
     return tables.get(section, {}).get("name")
+
+
+def _first_named(kind: str, *choices: Any) -> Any:
+    """An empty name, as an unset shell variable gives, is an error rather than the default."""
+    return find(kind, next(choice for choice in choices if choice is not None))
 
 
 def _in_scope(hints: Hints, active: Iterable[str]) -> Tables:

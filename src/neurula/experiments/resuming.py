@@ -56,14 +56,16 @@ def named_again(
     return own
 
 
-def check_unchanged(saved: Tables, settings: Settings) -> None:
+def check_unchanged(saved: Tables, settings: Settings, *, calibrated: bool = True) -> None:
     """Raise if a setting that could alter a generation is not as it was saved.
 
-    One that did not exist then counts as saved with its class's default.
+    One that did not exist then counts as saved with its class's default. Unless `settings` is
+    `calibrated`, a task's settings that have no value yet are passed over.
     """
     before, now = flatten(merge(settings.defaults(), saved)), flatten(settings.tables())
     for key in {**before, **now}:
-        if key not in FREE_ON_RESUME and before.get(key) != now.get(key):
+        is_pending = not calibrated and key.startswith("task.") and now.get(key) is None
+        if key not in FREE_ON_RESUME and not is_pending and before.get(key) != now.get(key):
             raise InputError(
                 f"{key} is now {now.get(key)!r}, but the run was made with {before.get(key)!r}. A "
                 "resumed run must keep it. Put it back, or begin a new run with --start."

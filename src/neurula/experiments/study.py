@@ -270,6 +270,8 @@ def _finished_runs(
             if seed in wanted and (path / CHECKPOINT).exists():
                 settings = conditions[label].settings.with_run(seed=seed)
                 progress, tables = read_checkpoint(path / CHECKPOINT)
+                with in_condition(label):
+                    check_unchanged(tables, settings, calibrated=False)
                 check_not_past(path, progress, settings.run)
                 if tables["run"] != settings.tables()["run"]:
                     continue
