@@ -5,9 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from neurula.cli.options import Workers
+from neurula.cli.options import Force, TasksPicked, Workers
 from neurula.cli.output import print_json, say, score_line
-from neurula.cli.shipping import Force
 
 JsonLine = Annotated[bool, Option("--json", help="Print the figures as one JSON line.")]
 _MOST_LISTED = 15
@@ -18,12 +17,7 @@ def analyze(
     out: Annotated[
         Path | None, Option(metavar="FILE.html", help="[default: DIR/report.html]")
     ] = None,
-    tasks: Annotated[
-        list[str] | None,
-        Option(
-            "--task", metavar="TASK", help="One of several tasks, or one that is not installed."
-        ),
-    ] = None,
+    tasks: TasksPicked = None,
     episodes: Annotated[int | None, Option(help="For each lesion. [default: up to 200]")] = None,
     orderings: Annotated[
         int | None, Option(help="Sample this many orders of lesions. [default: all, if affordable]")

@@ -18,6 +18,11 @@ TasksAgain = Annotated[
     list[str] | None,
     Option("--task", metavar="TASK", help="The task, if it is not an installed, registered one."),
 ]
+TasksPicked = Annotated[
+    list[str] | None,
+    Option("--task", metavar="TASK", help="One of several tasks, or one that is not installed."),
+]
+Force = Annotated[bool, Option("--force", help="Replace a file that this command did not write.")]
 Workers = Annotated[int | None, Option(help="Cores to use. [default: all available]")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to work on.")]
 

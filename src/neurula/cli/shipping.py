@@ -6,9 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from neurula.cli.options import Folder, Sets, parse_sets
-
-Force = Annotated[bool, Option("--force", help="Replace a file that this command did not write.")]
+from neurula.cli.options import Folder, Force, Sets, TasksPicked, parse_sets
 
 
 def replay(
@@ -19,12 +17,7 @@ def replay(
     seed: Annotated[
         int | None, Option(help="The episode's seed. [default: a typical unseen episode]")
     ] = None,
-    tasks: Annotated[
-        list[str] | None,
-        Option(
-            "--task", metavar="TASK", help="One of several tasks, or one that is not installed."
-        ),
-    ] = None,
+    tasks: TasksPicked = None,
     sets: Sets = None,
     force: Force = False,
 ) -> None:

@@ -28,7 +28,8 @@ def evaluate(
     """Score a run folder's or file's champion on episodes that no training or validation uses.
 
     By default they are the run's own held-out episodes; another `seed` gives others. `settings`
-    changes the task, as in `{"task.poison": 400}`. For `task`, see `rebuild_tasks`.
+    changes the task, as in `{"task.poison": 400}`. `task` picks one of several tasks, names again
+    one that is not installed and registered, or tries another.
     """
     for name, value, low, high in (
         ("episodes", episodes, 1, MAX_EPISODES),

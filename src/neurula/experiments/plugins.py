@@ -51,12 +51,12 @@ def find(kind: str, wanted: Any) -> Any:
 def find_task(wanted: Any, *, saved: bool = False) -> Task | type[Task]:
     """Return the task that the user named. A `saved` name came from a file, and may run no code."""
     if _is_of_kind("task", wanted):
-        return wanted  # type: ignore[no-any-return]
+        return wanted
     name = wanted if isinstance(wanted, str) else ""
     if name.startswith("neurula/") or name not in gymnasium.registry:
         short = re.fullmatch(r"(?:neurula:)?(?:neurula/)?(\w+?)(?:-v0)?", name, re.IGNORECASE)
         if short and short[1].lower() in map(str.lower, installed("task")):
-            return find("task", short[1])  # type: ignore[no-any-return]
+            return find("task", short[1])
 
     from neurula.experiments.outside.gym_task import GymTask
     from neurula.experiments.outside.naming import look_up, look_up_saved
@@ -80,7 +80,7 @@ def load_all(kind: str) -> dict[str, Any]:
 
 def as_html(shown: Any) -> str | None:
     """Return a result or study for a notebook. `neurula.analysis` draws it, from a layer above."""
-    return installed("display")["html"].load()(shown)  # type: ignore[no-any-return]
+    return installed("display")["html"].load()(shown)
 
 
 def _is_of_kind(kind: str, plugin: Any) -> bool:

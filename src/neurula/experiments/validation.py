@@ -124,7 +124,7 @@ class Judge:
 
     def _merits(self, returns: Array, networks: Sequence[Networks]) -> Array:
         scores = (returns / self._scales[:, None]).mean(axis=1)
-        return scores + self._objective.size_term(networks)[:, None]  # type: ignore[no-any-return]
+        return scores + self._objective.size_term(networks)[:, None]
 
 
 def standard_error(values: Array) -> float:
