@@ -1,5 +1,6 @@
 """The docs' snippets run as they stand: each page's `sh` and `python` blocks, in order."""
 
+import inspect
 import os
 import re
 import subprocess
@@ -7,6 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+import neurula.testing
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -51,3 +54,22 @@ def test_links_lead_somewhere(page):
             titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             slugs = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
             assert anchor in slugs, f"{file}#{anchor}"
+
+
+@pytest.mark.parametrize("module", [neurula, neurula.analysis, neurula.testing])
+def test_the_api_page_has_every_public_name_and_true_signatures(module):
+    def as_printed(parameter):
+        default = parameter.default
+        is_plain = default is parameter.empty or " at 0x" not in repr(default)
+        return parameter.replace(annotation=parameter.empty, default=default if is_plain else ...)
+
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    for name in module.__all__:
+        thing = getattr(module, name)
+        if inspect.isfunction(thing) or f"`{name}(" in page:
+            is_plugin = hasattr(thing, "model_fields")  # pydantic would add every setting.
+            found = inspect.signature(thing.__init__ if is_plugin else thing).parameters.values()
+            signature = inspect.Signature([as_printed(one) for one in found if one.name != "self"])
+            assert f"`{name}{signature}`".replace("Ellipsis", "...") in page
+        else:
+            assert re.search(f"[`.]{name}`", page), name
