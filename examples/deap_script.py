@@ -8,7 +8,9 @@ from deap import algorithms, tools
 import neurula
 
 random.seed(0)
-toolbox = neurula.make_toolbox("Foraging", encoding="direct", settings={"run.episodes": 16})
+toolbox = neurula.make_toolbox(
+    "Foraging", encoding="direct", preset="boshy-ruppin", settings={"run.episodes": 16}
+)
 toolbox.register("select", tools.selTournament, tournsize=5)
 
 stats = tools.Statistics(lambda individual: individual.fitness.values[0])

@@ -7,14 +7,19 @@ from deap import algorithms, tools
 import neurula
 
 # From random genomes the smallest brains would take over, since at first none scores anything.
-settings = {"encoding.name": "switch", "run.episodes": 32}  # Its genes turn neurons on and off.
-neurula.evolve("Foraging", settings=settings, generations=500, seed=0).champion.save("large.json")
+settings = {
+    "encoding.name": "switch",  # Its genes turn neurons on and off.
+    "algorithm.selection": "tournament",
+    "run.episodes": 32,
+}
+shared = {"preset": "boshy-ruppin", "settings": settings}
+neurula.evolve("Foraging", generations=500, seed=0, **shared).champion.save("large.json")
 
 random.seed(0)
 toolbox = neurula.make_toolbox(
     start="large.json",
     objectives=("fitness", "neurons"),  # With these, `select` is `tools.selNSGA2`.
-    settings=settings,
+    **shared,
 )
 population = toolbox.population(n=60)
 for _ in range(30):

@@ -16,6 +16,8 @@ SMALL = {
     "run.validation_share": 0.5,
     "run.test_episodes": 20,
 }
+# On top of the preset boshy-ruppin, these give a forager that eats within 100 generations.
+LEARNER = {"run.episodes": 8, "algorithm.selection": "tournament", "encoding.dead_range": 1.0}
 
 
 def flags(settings):

@@ -14,6 +14,7 @@ import matplotlib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from run_folders import LEARNER
 from typer.testing import CliRunner
 
 import neurula
@@ -41,8 +42,9 @@ def texts(page):
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    settings = {**SMALL, "algorithm.population": 100, "run.validation_episodes": 50}
-    result = evolve("Foraging", 100, settings, out=tmp_path_factory.mktemp("analyze") / "run")
+    settings = {**LEARNER, "run.validation_episodes": 50, "run.test_episodes": 20}
+    out = tmp_path_factory.mktemp("analyze") / "run"
+    result = evolve("Foraging", 100, settings, preset="boshy-ruppin", out=out)
     assert result.scores["neurula/Foraging-v0"] > 0, (
         "The tests need a champion that does something."
     )

@@ -12,6 +12,8 @@ from deap import base, cma
 import neurula
 from neurula import CMA, InputError
 
+PAPER = {"preset": "boshy-ruppin"}
+
 
 def drive(algorithm, fitness, genes, generations, noisy=False):
     """Run an algorithm on a function of the genomes. Return each generation's state and genomes."""
@@ -85,6 +87,7 @@ def test_resume_is_exact_across_restarts(tmp_path):
 
     whole, parts = [], []
     given = {"algorithm": CMA(patience=3), "seed": 1, "settings": {"run.test_episodes": 10}}
+    given |= PAPER
     neurula.evolve("Foraging", generations=30, callback=keep(whole), **given)
     neurula.evolve("Foraging", generations=7, callback=keep(parts), out=tmp_path, **given)
     for total in (8, 19, 30):
@@ -96,11 +99,12 @@ def test_resume_is_exact_across_restarts(tmp_path):
 def test_a_growing_population_keeps_to_the_budget():
     algorithm = CMA(population=10, patience=1, min_gain=9)  # 10, 10, 20, 20, 40, ...
     budget = {"run.max_evaluations": 99}
-    assert neurula.evolve("Foraging", algorithm=algorithm, settings=budget).evaluations == 60
+    result = neurula.evolve("Foraging", algorithm=algorithm, settings=budget, **PAPER)
+    assert result.evaluations == 60
 
 
 def test_it_starts_from_a_champion(tmp_path):
-    given = {"encoding": "direct", "seed": 0, "generations": 1}
+    given = {"encoding": "direct", "seed": 0, "generations": 1, **PAPER}
     genome = neurula.evolve("Foraging", out=tmp_path, **given).champion.genome
     made = []
     neurula.evolve(start=tmp_path, algorithm=CMA(sigma=0.01), callback=made.append, **given)
@@ -126,12 +130,13 @@ def test_what_it_cannot_search_is_refused_with_the_reason():
     with pytest.raises(InputError, match=r"real numbers.*developmental"):
         neurula.evolve("BallThrow", encoding="developmental", algorithm="cma")
     with pytest.raises(InputError, match=r"up to 2,000 genes.*2,750"):
-        neurula.evolve("Foraging", encoding=neurula.Direct(neurons=50), algorithm="cma")
+        neurula.evolve("Foraging", encoding=neurula.Direct(neurons=50), algorithm="cma", **PAPER)
 
 
 def test_an_ordinary_run_does_not_import_deaps_slow_modules():
     script = (
-        "import sys, neurula; neurula.CMA(); neurula.evolve('Foraging', generations=2);"
+        "import sys, neurula; neurula.CMA();"
+        "neurula.evolve('Foraging', generations=2, settings={'algorithm.population': 20});"
         "sys.exit('deap.tools' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

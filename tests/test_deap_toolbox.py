@@ -24,7 +24,9 @@ ENCODINGS = ["direct", "soce", "switch", "developmental"]
 def forage(encoding="soce", **arguments):
     random.seed(0)
     arguments = {"settings": {"run.episodes": 2, "run.test_episodes": 20}, **arguments}
-    return neurula.make_toolbox("Foraging", encoding=encoding, workers=1, **arguments)
+    return neurula.make_toolbox(
+        "Foraging", encoding=encoding, preset="boshy-ruppin", workers=1, **arguments
+    )
 
 
 def play(policy, name, seeds):
@@ -221,7 +223,7 @@ def test_a_saved_individual_is_a_champion_like_any_other(encoding, tmp_path):
 
 
 def test_saving_never_overwrites_a_run(tmp_path):
-    neurula.evolve("Foraging", generations=1, seed=0, out=tmp_path)
+    neurula.evolve("Foraging", preset="boshy-ruppin", generations=1, seed=0, out=tmp_path)
     toolbox = forage()
     for out in (tmp_path, tmp_path / "champion.json"):
         with pytest.raises(InputError, match="never overwritten"):

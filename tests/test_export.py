@@ -14,6 +14,7 @@ from gymnasium import spaces
 from made_up import controller_for, save_champion
 from numpy.testing import assert_array_equal
 from plain_networks import ACTION_SPACES, play, random_weights
+from run_folders import LEARNER
 from typer.testing import CliRunner
 
 import neurula
@@ -159,7 +160,8 @@ def test_an_observation_that_is_not_finite_changes_nothing(folder):
 
 
 def test_whole_foraging_episodes(tmp_path):
-    neurula.evolve("Foraging", generations=100, seed=0, out=tmp_path, workers=1)
+    given = {"preset": "boshy-ruppin", "settings": LEARNER, "generations": 100, "seed": 0}
+    neurula.evolve("Foraging", out=tmp_path, workers=1, **given)
     (policy, *exports), env = both_exports(tmp_path), gymnasium.make("neurula/Foraging-v0")
 
     def all_agree(observation):

@@ -99,7 +99,7 @@ def test_a_signal_ends_a_run_that_is_stuck_in_c_and_saves_it(tmp_path, launch):
 
 def test_ctrl_c_while_compiling_leaves_no_traceback(tmp_path, launch):
     cold = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    process = launch("evolve", "Foraging", cwd=tmp_path, env=cold)
+    process = launch("evolve", "Foraging", "--preset=boshy-ruppin", cwd=tmp_path, env=cold)
     assert "Compiling" in process.stderr.readline()
     process.send_signal(signal.SIGINT)
     _, said = process.communicate()

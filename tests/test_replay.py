@@ -9,6 +9,7 @@ from made_up import Scripted
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageSequence
 from plain_networks import play
+from run_folders import LEARNER
 from typer.testing import CliRunner
 
 import neurula
@@ -76,7 +77,8 @@ def forager(tmp_path_factory):
     settings = {"task": {"size": 8, "zone_size": 5, "food": 20, "poison": 9}}
     settings["task"]["max_episode_steps"] = 20
     out = tmp_path_factory.mktemp("forager")
-    return neurula.evolve("Foraging", generations=30, seed=0, settings=settings, out=out, workers=1)
+    given = {"preset": "boshy-ruppin", "settings": settings | LEARNER, "generations": 30, "seed": 0}
+    return neurula.evolve("Foraging", out=out, workers=1, **given)
 
 
 def test_a_recording_holds_what_the_policy_saw_and_did(forager):
@@ -100,10 +102,9 @@ def test_a_recording_holds_what_the_policy_saw_and_did(forager):
 def test_the_default_episode_is_a_median_held_out_one(forager):
     path, outcomes = neurula.replay(forager.out)
     (outcome,), returns = outcomes.values(), {}
+    env = forager.settings.tasks[0].make_env()
     for seed in episode_seeds(0, Purpose.HELD_OUT, 31):
-        returns[seed] = play(forager.settings.tasks[0].make_env(), neurula.load(forager.out), seed)[
-            0
-        ]
+        returns[seed], _ = play(env, neurula.load(forager.out), seed)
     assert min(returns.values()) < outcome.total < max(returns.values())
     assert outcome.total == returns[outcome.seed] == np.median(list(returns.values()))
     assert (path, len(frames_of(path))) == (forager.out / "replay.gif", 21)

@@ -34,7 +34,7 @@ def interrupt_at(number):
 def test_half_a_run_resumed_in_a_new_process_equals_the_whole(tmp_path):
     shared = {"run.snapshot_every": 5, "run.stop_when_solved": False, "run.test_episodes": 20}
     tasks = {
-        "Foraging": {"run.episodes": 1, "run.validation_episodes": 16},
+        "Foraging": SMALL,
         # It is deterministic, so it has remembered scores, and training that lengthens.
         "DoublePole": {"task.training_steps": 5, "task.max_episode_steps": 400},
     }
@@ -115,16 +115,16 @@ def test_a_change_that_would_alter_the_run_is_refused_by_name(tmp_path, changes,
 def test_a_setting_from_a_later_release_takes_its_class_default(tmp_path):
     class LaterGA(neurula.GA):
         name = "ga"
-        islands: int = setting(1, "A setting that the saved run does not know.")
+        comets: int = setting(1, "A setting that the saved run does not know.")
 
         def hints(self):
-            return {"*": {"algorithm": {"islands": 4}}}
+            return {"*": {"algorithm": {"comets": 4}}}
 
     evolve(tmp_path / "old", 3)
-    with pytest.raises(neurula.InputError, match=r"algorithm\.islands is now 2"):
-        neurula.resume(tmp_path / "old", algorithm=LaterGA(islands=2))
+    with pytest.raises(neurula.InputError, match=r"algorithm\.comets is now 2"):
+        neurula.resume(tmp_path / "old", algorithm=LaterGA(comets=2))
     result = neurula.resume(tmp_path / "old", algorithm=LaterGA, generations=6)
-    assert result.config["algorithm"]["islands"] == 1
+    assert result.config["algorithm"]["comets"] == 1
     assert outcome(result.out) == outcome(evolve(tmp_path / "whole").out)
 
 

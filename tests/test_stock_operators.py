@@ -19,6 +19,7 @@ SMALL = {"algorithm.population": 20, "run.episodes": 1, "run.test_episodes": 10}
 def populations(operators, task="Foraging", generations=6, **arguments):
     made = []
     arguments = {"settings": SMALL, "seed": 0, "workers": 1, **arguments}
+    arguments["preset"] = "boshy-ruppin" if task == "Foraging" else None
     neurula.evolve(
         task,
         generations=generations,
