@@ -1,10 +1,14 @@
 """Steps per second of whole generations on CartPole-v1, beside EvoTorch's GymNE and neat-python.
 
 Run as `python benchmarks/cartpole.py [--workers N]`, after `pip install evotorch neat-python`.
-All have a population of 100 and two episodes per genome, and use their own way of working in
-parallel. Start-up and the first generations, whose episodes are short, are left out for all.
-The peers get their quickest network, with no hidden neurons at the start, against our six.
+All have a population of 100 and two episodes per genome. Start-up and the first generations,
+whose episodes are short, are left out for all. The peers get their quickest network, with no
+hidden neurons at the start, against our six.
 By default we step CartPole's own vector form; "plain form" is what other environments would get.
+
+With one worker, times are CPU seconds. With more, we and neat-python use our own processes. GymNE
+would start Ray, which contacts cloud metadata addresses, so it runs on one core and is credited
+with perfect scaling instead.
 """
 
 import argparse
@@ -86,7 +90,7 @@ ENV = gym.make(ID)
 
 
 def ours(workers, vector_form):
-    """Like the other two, yield the steps of one generation after another."""
+    """Yield the steps of one generation after another."""
     changes = {"algorithm.population": POPULATION, "run.episodes": EPISODES}
     changes["task.vector_form"] = vector_form
     settings = resolve(ID, seed=0, settings=changes, stop_when_solved=False).calibrated()
@@ -99,16 +103,16 @@ def ours(workers, vector_form):
 
 
 def gym_ne(workers):
+    """Yield the steps that `workers` cores would take in the time that this one does."""
     logging.getLogger("evotorch").setLevel(logging.ERROR)
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    network, actors = "Linear(obs_length, act_length)", workers if workers > 1 else None
-    problem = GymNE(ID, network, num_episodes=EPISODES, num_actors=actors)
+    problem = GymNE(ID, "Linear(obs_length, act_length)", num_episodes=EPISODES, num_actors=None)
     searcher = SNES(problem, popsize=POPULATION, stdev_init=1.0)
     while True:
         before = problem.interaction_count
         searcher.step()
-        yield problem.interaction_count - before
+        yield workers * (problem.interaction_count - before)
 
 
 def neat_fitness(genome, config):
@@ -167,9 +171,12 @@ def main():
         generations.close()
 
     medians = {name: statistics.median(own[-REPEATS:]) for name, own in rates.items()}
-    print(f"{workers} worker(s); the bar is {BAR}x")
+    print(f"{workers} worker(s){'steps/s':>20}{'over neat-python':>18}{'over GymNE':>12}")
     for name, rate in medians.items():
-        print(f"{name:20}{rate:>10,.0f} steps/s{medians['neurula'] / rate:>7.2f}x")
+        neat_ratio, gym_ne_ratio = rate / medians["neat-python"], rate / medians["GymNE"]
+        print(f"{name:20}{rate:>11,.0f}{neat_ratio:>17.2f}x{gym_ne_ratio:>11.2f}x")
+    is_met = medians["neurula"] >= BAR * max(medians["neat-python"], medians["GymNE"])
+    print(f"The bar of {BAR}x is {'met' if is_met else 'MISSED'}.")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """How often the default settings solve five Gymnasium tasks, and at what cost.
 
 Run as `python benchmarks/gymnasium_tasks.py [ID...]`; LunarLander-v3 needs `gymnasium[box2d]`.
-A run counts if its champion reaches the target as the mean of 100 unseen episodes, played here
-through plain `gym.make`. With `--record FILE`, runs already in that file are not done again.
+A run counts if it ends in time, and its champion reaches the target as the mean of 100 unseen
+episodes, played here through plain `gym.make`. With `--workers 1`, times are CPU seconds.
+With `--record FILE`, runs already in that file are not done again.
 """
 
 import argparse
@@ -15,16 +16,16 @@ import gymnasium as gym
 
 import neurula
 
-TARGETS = {
-    "CartPole-v1": 475,
-    "MountainCarContinuous-v0": 90,
-    "Acrobot-v1": -100,
-    "Pendulum-v1": -250,
-    "LunarLander-v3": 200,
+BARS = {  # The return to reach, and the seconds that a run may take.
+    "CartPole-v1": (475, 120),
+    "MountainCarContinuous-v0": (90, 120),
+    "Acrobot-v1": (-100, 120),
+    "Pendulum-v1": (-250, 120),
+    "LunarLander-v3": (200, 600),
 }
-ENCODINGS = ("soce", "direct")
-FIRST_SEED, EPISODES = 1000, 100
+EPISODES = 100
 FIRST_EPISODE = 2**31  # Above every seed that a run uses.
+ROW = "{:26}{:10}{:>7}{:>14}{:>13}  {}"
 
 
 def mean_return(name, policy):
@@ -41,43 +42,49 @@ def mean_return(name, policy):
 
 
 def run(name, encoding, seed, workers):
-    began, began_cpu = time.perf_counter(), time.process_time()
-    result = neurula.evolve(name, encoding=encoding, seed=seed, target=TARGETS[name], workers=workers)
-    return {
-        "seconds": time.perf_counter() - began,
-        "own_cpu_seconds": time.process_time() - began_cpu,
-        "steps": result.steps,
-        "return": mean_return(name, result.policy),
-    }
+    clock = time.process_time if workers == 1 else time.perf_counter
+    began, target = clock(), BARS[name][0]
+    result = neurula.evolve(name, encoding=encoding, seed=seed, target=target, workers=workers)
+    seconds = clock() - began
+    return {"seconds": seconds, "steps": result.steps, "return": mean_return(name, result.policy)}
+
+
+def summary(name, encoding, runs):
+    target, seconds = BARS[name]
+    passes = sum(one["return"] >= target and one["seconds"] <= seconds for one in runs)
+    steps = statistics.median(one["steps"] for one in runs)
+    longest = max(one["seconds"] for one in runs)
+    returns = " ".join(f"{one['return']:.0f}" for one in runs)
+    cells = f"{passes}/{len(runs)}", f"{steps:,.0f}", f"{longest:.0f} s", returns
+    return ROW.format(name, encoding, *cells)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ids", nargs="*", default=list(TARGETS))
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("ids", nargs="*", default=list(BARS), help=", ".join(BARS))
+    parser.add_argument("--encodings", nargs="+", default=["soce", "direct"])
+    parser.add_argument("--seed", type=int, default=1000, help="The first seed.")
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--workers", type=int)
     parser.add_argument("--record", type=Path)
     options = parser.parse_args()
+    for name in set(options.ids) - BARS.keys():
+        parser.error(f"{name} has no bar. Choose from {', '.join(BARS)}.")
     record = options.record
     done = json.loads(record.read_text()) if record and record.exists() else {}
 
-    print(f"{'task':26}{'encoding':10}{'solved':>7}{'median steps':>14}{'longest run':>13}  returns")
+    print(ROW.format("task", "encoding", "solved", "median steps", "longest run", "returns"))
     for name in options.ids:
-        for encoding in ENCODINGS:
+        for encoding in options.encodings:
             runs = []
-            for seed in range(FIRST_SEED, FIRST_SEED + options.seeds):
+            for seed in range(options.seed, options.seed + options.runs):
                 key = f"{name} {encoding} {seed}"
                 if key not in done:
                     done[key] = run(name, encoding, seed, options.workers)
                     if record:
                         record.write_text(json.dumps(done, indent=1))
                 runs.append(done[key])
-            solved = f"{sum(one['return'] >= TARGETS[name] for one in runs)}/{len(runs)}"
-            steps = statistics.median(one["steps"] for one in runs)
-            seconds = max(one["seconds"] for one in runs)
-            returns = " ".join(f"{one['return']:.0f}" for one in runs)
-            row = f"{name:26}{encoding:10}{solved:>7}{steps:>14,.0f}{seconds:>11.0f} s  {returns}"
-            print(row, flush=True)
+            print(summary(name, encoding, runs), flush=True)
 
 
 if __name__ == "__main__":

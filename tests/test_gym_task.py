@@ -4,6 +4,7 @@ import functools
 import json
 import random
 import sys
+import traceback
 
 import gymnasium as gym
 import numpy as np
@@ -249,6 +250,7 @@ gymnasium.register("{0}-v0", RobotEnv)
 """
 
 
+@pytest.mark.filterwarnings("ignore:.*Overriding environment")  # The file runs at each naming.
 @pytest.mark.parametrize("name", ["{0}.py:RobotEnv", "{0}:RobotEnv", "{0}:{0}-v0"])
 def test_own_code_runs_only_when_the_user_names_it(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -355,6 +357,34 @@ def test_nan_never_wins(part):
         result = evolve(GymTask(Breaks, max_episode_steps=4), {"algorithm.population": 40})
     assert len(caught) == 1
     assert np.isfinite(result.returns["Breaks"])
+
+
+@pytest.mark.parametrize(
+    ("fault", "error", "text"),
+    [
+        (lambda: 1 / 0, ZeroDivisionError, "1 / 0"),
+        (lambda: None, TypeError, "Faulty.step returned None"),
+        (lambda: ([0], None, False, False, {}), TypeError, "Faulty.step gave the reward None"),
+        (lambda: ([0], 0, False, {}), TypeError, "observation, reward, terminated, truncated"),
+    ],
+)
+@pytest.mark.parametrize("after", [0, 2])
+def test_a_faulty_step_ends_the_run_and_loses_no_generation(fault, error, text, after, tmp_path):
+    generations = []
+
+    class Faulty(Drift):
+        def step(self, action):
+            return fault() if len(generations) == after else super().step(action)
+
+    task = GymTask(Faulty, max_episode_steps=5)
+    with pytest.raises(error) as caught:
+        evolve(task, generations=4, out=tmp_path, callback=generations.append)
+    assert text in "".join(traceback.format_exception(caught.value))
+    if after:
+        generations.append("mended")
+        resumed = neurula.resume(tmp_path, task=task, workers=1, callback=generations.append)
+        assert [generation.number for generation in generations[3:]] == [3, 4]
+        assert resumed.returns == evolve(task, generations=4).returns
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ import textwrap
 import threading
 import time
 import traceback
-from pathlib import Path
 
 import gymnasium as gym
 import psutil
@@ -223,7 +222,7 @@ def test_a_compiled_run_says_that_it_does_not_use_the_cluster(cluster):
 
 @ON_POSIX
 def test_a_killed_dask_worker_costs_time_not_results(cluster, tmp_path):
-    """The last test of the cluster, since it leaves one worker."""
+    """This and the next are the last tests of the cluster, since they kill its workers."""
     address, workers = cluster
     victim = workers[0].pid
 
@@ -236,6 +235,19 @@ def test_a_killed_dask_worker_costs_time_not_results(cluster, tmp_path):
     survived = outcome(task, cluster=address, callback=lambda _: (tmp_path / "under way").touch())
     assert workers[0].wait(5) == -signal.SIGKILL
     assert survived == outcome(task, workers=1)
+
+
+def test_a_cluster_without_workers_is_an_error(cluster, monkeypatch):
+    from distributed import Client
+
+    address, workers = cluster
+    for worker in workers:
+        worker.kill()
+    with Client(address, set_as_default=False) as client:
+        wait_until(lambda: not client.nthreads())
+    monkeypatch.setattr(pools, "_FIRST_WORKER_SECONDS", 0.3)
+    with pytest.raises(InputError, match=f"has no workers. Start some: dask worker {address}"):
+        outcome("CartPole-v1", cluster=address)
 
 
 def test_an_unreachable_cluster_is_an_error(monkeypatch):
@@ -270,7 +282,9 @@ def test_no_worker_outlives_its_parent(ending, busy, tmp_path):
     options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "start_new_session": True}
     with subprocess.Popen(command, **options) as parent:
         try:
-            wait_until(Path(tmp_path, "busy").exists if busy else lambda: worker_processes(parent.pid))
+            wait_until(
+                lambda: (tmp_path / "busy").exists() if busy else worker_processes(parent.pid)
+            )
             workers = worker_processes(parent.pid)
             if ending == "Ctrl-C":
                 os.killpg(parent.pid, signal.SIGINT)  # As a terminal does.

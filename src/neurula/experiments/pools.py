@@ -147,7 +147,7 @@ class Processes(Pool):
 
     def _send(self, size: int, job: bytes) -> Future[Any]:
         if size in self._executors:
-            return self._executors[size].submit(run_packed, job)  # type: ignore[no-any-return]
+            return self._executors[size].submit(run_packed, job)
 
         from loky import ProcessPoolExecutor
 
@@ -156,7 +156,7 @@ class Processes(Pool):
             self._executors[size] = ProcessPoolExecutor(
                 size, initializer=_serve, initargs=(os.getpid(),), env=one_thread
             )
-            return self._executors[size].submit(run_packed, job)  # type: ignore[no-any-return]
+            return self._executors[size].submit(run_packed, job)
 
 
 class Cluster(Pool):
@@ -183,13 +183,15 @@ class Cluster(Pool):
                 f"The cluster at {address} has no workers. Start some: dask worker {address}"
             ) from None
         self._executor = self._client.get_executor(pure=False)
+        self._was_used = False
 
     @property
     def processes(self) -> int:
         return max(1, len(self._client.nthreads()))
 
     def submit(self, work: Callable[..., Answer], *args: Any) -> Future[Answer]:
-        return self._executor.submit(run_packed, pack(work, args, with_code=True))  # type: ignore[no-any-return]
+        self._was_used = True
+        return self._executor.submit(run_packed, pack(work, args, with_code=True))
 
     def in_processes(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
         futures = [self.submit(work, item) for item in items]
@@ -203,8 +205,16 @@ class Cluster(Pool):
 
     def close(self, abruptly: bool) -> None:
         with contextlib.closing(self._client):
-            if not abruptly:
+            if abruptly:
+                return
+            if self._was_used:
                 self._client.run(release_kept, on_error="ignore")
+            else:
+                warnings.warn(
+                    "No work went to the cluster. It takes only Python tasks and studies; one run "
+                    "of a compiled task stays on this machine.",
+                    stacklevel=1,
+                )
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """Any Gymnasium environment as a task."""
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable, Iterable
@@ -102,12 +103,12 @@ class GymTask(PythonTask):
     def facts(self) -> _Facts:
         """What only a built environment can tell."""
         self._recipe.check(type(self).model_fields)
-        with self._recipe.make() as env:
+        with contextlib.closing(self._recipe.make()) as env:
             limit, layer = None, env
             while isinstance(layer, gymnasium.Wrapper):
                 limit = layer._max_episode_steps if isinstance(layer, TimeLimit) else limit
                 layer = layer.env
-            threshold = layer.spec and layer.spec.reward_threshold
+            threshold = layer.spec.reward_threshold if layer.spec else None
             return _Facts((env.observation_space, env.action_space), limit, threshold)
 
     @cached_property

@@ -21,7 +21,7 @@ from neurula.experiments.outside.global_random import (
 )
 from neurula.experiments.outside.python_task import InputStatistics
 from neurula.experiments.outside.recipe import Env, Recipe
-from neurula.experiments.outside.stepping import first_observation
+from neurula.experiments.outside.stepping import checked_answer, first_observation, peeled
 
 SEATS = 16
 _ENDLESS_STEPS = 5000  # An episode that lasts this long under random actions may never end.
@@ -51,7 +51,7 @@ def guess_step_limit(recipe: Recipe) -> int:
 
 def draws_globally(recipe: Recipe, limit: int) -> bool:
     """Return whether a short trial draws from `random` or `numpy.random`."""
-    with borrowed_generators(), recipe.make(limit) as env:
+    with borrowed_generators(), contextlib.closing(recipe.make(limit)) as env:
         for _ in itertools.islice(_at_random(env, 0), _TRACE_STEPS):
             pass
         return generators_were_used()
@@ -106,11 +106,13 @@ def _at_random(env: Env, seed: int) -> Iterator[tuple[Any, float]]:
     """Yield the observations and rewards of an episode of random actions, from its start."""
     actions = copy.deepcopy(env.action_space)
     actions.seed(seed)
+    env, limit = peeled(env, _ENDLESS_STEPS)  # A wrapper would trip on a bad answer, unexplained.
     yield first_observation(env, seed), 0.0
-    ended = False
-    while not ended:
-        observation, reward, ended = _checked_step(env, actions.sample())
+    for _ in range(limit):
+        observation, reward, ended = checked_answer(env, env.step(actions.sample()))
         yield observation, reward
+        if ended:
+            return
 
 
 def _watch(env: Env, policy: Policy, seed: int, statistics: InputStatistics) -> None:
@@ -121,14 +123,6 @@ def _watch(env: Env, policy: Policy, seed: int, statistics: InputStatistics) -> 
         if not np.isfinite(flat).all():
             return
         statistics.add(observation)
-        observation, _, ended = _checked_step(env, policy(observation))
+        observation, _, ended = checked_answer(env, env.step(policy(observation)))
         if ended:
             return
-
-
-def _checked_step(env: Env, action: Any) -> tuple[Any, float, bool]:
-    observation, reward, terminated, truncated, _ = env.step(action)
-    if reward is None or np.ndim(reward):
-        name = type(env.unwrapped).__name__
-        raise TypeError(f"{name}.step gave the reward {reward!r}, but it should be one number.")
-    return observation, float(reward), bool(terminated or truncated)

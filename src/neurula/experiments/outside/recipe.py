@@ -65,7 +65,8 @@ class Recipe:
         """Send a spec's class rather than its name, which another machine may fail to import."""
         if not isinstance(self.source, EnvSpec):
             return vars(self)
-        return vars(self) | {"source": dataclasses.replace(self.source, entry_point=self._creator())}
+        spec = dataclasses.replace(self.source, entry_point=self._creator())
+        return vars(self) | {"source": spec}
 
     def check(self, settings: Collection[str]) -> None:
         """Refuse keyword arguments that do not fit. A typo may also have meant other `settings`."""

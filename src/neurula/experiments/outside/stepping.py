@@ -1,7 +1,7 @@
 """Stepping many Gymnasium environments side by side, under one network kernel."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from neurula.experiments.outside.global_random import (
 )
 from neurula.experiments.outside.recipe import Env, Recipe
 from neurula.experiments.outside.sharing import Episodes
+
+_STEP_PARTS = "observation, reward, terminated, truncated, info"
 
 
 class Stepper:
@@ -65,7 +67,7 @@ class Stepper:
                 observations[seat] = 0
                 return
             playing[seat], (player, seed) = following
-            env, limit = _peeled(self._env(seat), episodes.limit)
+            env, limit = peeled(self._env(seat), episodes.limit)
             if self._draws_globally:
                 seed_generators(seed)
             observations[seat] = interface.flatten(first_observation(env, seed))
@@ -84,15 +86,20 @@ class Stepper:
             chosen, ended = split(), []
             running = stepping
             if not all_finite:  # Such an episode has failed, and its action means nothing.
-                finite = np.isfinite(observations).all(axis=1)
+                finite: Any = np.isfinite(observations).all(axis=1)
                 running = {seat: step for seat, step in stepping.items() if finite[seat]}
                 for seat in stepping.keys() - running.keys():
                     totals[seat] = math.nan
                     ended.append(seat)
             tick += 1
             for seat, step in running.items():
-                slots[seat], reward, terminated, truncated, _ = step(chosen[seat])
-                totals[seat] += float(reward)
+                answer = step(chosen[seat])
+                try:
+                    slots[seat], reward, terminated, truncated, _ = answer
+                    totals[seat] += float(reward)
+                except (TypeError, ValueError):
+                    interface.flatten(checked_answer(self._envs[seat], answer)[0])  # Says why.
+                    raise
                 if terminated or truncated or tick == deadline[seat]:
                     ended.append(seat)
             for seat in ended:
@@ -116,7 +123,18 @@ def first_observation(env: Env, seed: int) -> Any:
     return answer[0]
 
 
-def _peeled(env: Any, limit: int) -> tuple[Env, int]:
+def checked_answer(env: Env, answer: Any) -> tuple[Any, float, bool]:
+    """Return the observation, the reward and whether it ended, from what `env.step` returned."""
+    name = type(env.unwrapped).__name__
+    if not isinstance(answer, tuple | list) or len(answer) != 5:
+        raise TypeError(f"{name}.step returned {answer!r}, not: {_STEP_PARTS}.")
+    observation, reward, terminated, truncated, _ = answer
+    if reward is None or np.ndim(reward):
+        raise TypeError(f"{name}.step gave the reward {reward!r}, but it should be one number.")
+    return observation, float(reward), bool(terminated or truncated)
+
+
+def peeled(env: Any, limit: int) -> tuple[Env, int]:
     """Take off outer wrappers that only check or count, and return the limit that then applies."""
     while type(env) in (TimeLimit, OrderEnforcing, PassiveEnvChecker):
         if type(env) is TimeLimit:
@@ -125,7 +143,7 @@ def _peeled(env: Any, limit: int) -> tuple[Env, int]:
     return env, limit
 
 
-def _action_buffer(interface: Interface, seats: int) -> tuple[Array, Callable[[], Sequence[Any]]]:
+def _action_buffer(interface: Interface, seats: int) -> tuple[Array, Callable[[], Any]]:
     """Return an array for the crew to fill, and a way to read it as a `Policy`'s actions."""
     space: Any = interface.action_space
     actions = np.zeros((seats, len(interface.controls)))  # One type, so one kernel to compile.

@@ -67,7 +67,7 @@ def has_exact_vector_form(recipe: Recipe, limit: int) -> bool:
     if not recipe.has_vector_form:
         return False
     try:
-        with recipe.make(limit) as env:
+        with closing(recipe.make(limit)) as env:
             return all(_agree(recipe, env, seed, limit) for seed in range(_TRIAL_SEEDS))
     except Exception:  # Most vector forms have no such `state`, and may fail in any way.
         return False
