@@ -29,12 +29,18 @@ class Brains(NamedTuple):
     kept: Array  # (neurons,): scratch for `install`
 
 
+@inline
+def _serve_all(brains: Any, block: int, lanes: int, neurons: int) -> None:
+    pass
+
+
 class Form(NamedTuple):
     """The kernels of one way to lay networks out. Every form gives the same results."""
 
     allocate: Callable[..., Any]
     install: Callable[..., None]
     think: Callable[..., None]
+    focus: Callable[..., None] = _serve_all
 
 
 @kernel
@@ -94,6 +100,21 @@ def install(brains: Brains, block: int, lane: int, matrix: Array, kind: Kind, ne
 
 
 @inline
+def focus(brains: Brains, block: int, lanes: int, neurons: int) -> None:
+    """Until the next `install`, skip the synapses that none of `lanes` (a bit for each) has.
+
+    A feed-forward step takes as long as its longest chain, which may run through several lanes.
+    """
+    weights, wired = brains.weights[block], brains.wired[block]
+    for target in range(neurons):
+        listed = 0
+        for place in range(1, 1 + wired[target, 0]):
+            source = wired[target, 1 + listed] = wired[target, place]
+            listed += bits(load(weights, (target, source)) != 0) & lanes != 0
+        wired[target, 0] = listed
+
+
+@inline
 def _fire(total: Vector, threshold: int) -> Vector:
     return float32s(total > 0) if threshold else tanh(total)
 
@@ -107,6 +128,9 @@ def think(brains: Brains, block: int, kind: Kind, neurons: int) -> None:
     last = first + neurons - 1
     if not recurrent:
         for target in range(neurons - 1, -1, -1):
+            if not wired[target, 0]:
+                store(signals, first + target, 0)
+                continue
             total = float32s(0)
             for place in range(1, 1 + wired[target, 0]):
                 keep_rolled()
@@ -142,4 +166,4 @@ def think(brains: Brains, block: int, kind: Kind, neurons: int) -> None:
         store(signals, first + target, _fire(load(signals, upcoming + target), threshold))
 
 
-SIDE_BY_SIDE = Form(allocate, install, think)
+SIDE_BY_SIDE = Form(allocate, install, think, focus)

@@ -1,6 +1,7 @@
 """The one owner of what turns returns into fitness: shaping, stages, size terms, NaN, memory."""
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -12,6 +13,7 @@ from neurula.core.encoding import BaseEncoding, Marks
 from neurula.core.jit import kernel
 from neurula.core.networks import Networks
 from neurula.core.randomness import Purpose, episode_seeds
+from neurula.core.simd import LANES, bits, load, lowest_bit
 from neurula.core.task import Task
 from neurula.core.workers import ONE_CORE, Workers
 
@@ -20,6 +22,7 @@ STAGE_GROWTH = 4  # How much longer each stage of training is than the last.
 _LINEAR, _LOG, _HUNDREDTHS = range(3)
 _SHAPINGS = {"linear": _LINEAR, "log": _LOG, "hundredths": _HUNDREDTHS}
 _MEMORY_BYTES = 8_000_000
+_ENTRY_BYTES = 250  # What Python adds to each key.
 
 
 class Objective:
@@ -114,34 +117,64 @@ class _Memory:
     """Results on a deterministic task, by network. It forgets the older half when it is full."""
 
     def __init__(self) -> None:
-        self._recent: dict[tuple[int, bytes], tuple[float, int]] = {}
-        self._older: dict[tuple[int, bytes], tuple[float, int]] = {}
+        self._recent: dict[bytes, tuple[float, int]] = {}
+        self._older: dict[bytes, tuple[float, int]] = {}
+        self._bytes = 0
         self._seed = np.zeros(1, np.int64)
 
     def run(
         self, task: Task, networks: Networks, limit: int, workers: Workers
     ) -> tuple[Array, Array]:
-        rows = networks.weights.reshape(len(networks), -1)
-        if len(self._recent) * (rows.shape[1] * rows.itemsize + 250) > _MEMORY_BYTES:
-            self._recent, self._older = {}, self._recent
+        if self._bytes > _MEMORY_BYTES:
+            self._recent, self._older, self._bytes = {}, self._recent, 0
         recent, older = self._recent, self._older
-        keys = [(limit, row.tobytes()) for row in rows]
+        weights, count = networks.weights, len(networks)
+        words = np.empty(2 * (weights.size + count), np.int32)
+        edges = np.empty(count + 1, np.int64)
+        packed = words[: _pack(weights, limit, words, edges)].tobytes()
+        keys = [packed[start:stop] for start, stop in itertools.pairwise(edges.tolist())]
         new = {}
         for index, key in enumerate(keys):
             if key not in recent:
+                self._bytes += len(key) + _ENTRY_BYTES
                 if key in older:
                     recent[key] = older[key]
                 else:
                     new[key] = index
         if new:
-            unseen = networks if len(new) == len(keys) else networks[list(new.values())]
+            unseen = networks if len(new) == count else networks[np.array([*new.values()])]
             returns, steps = task.run(unseen, self._seed, limit, workers)
-            results = zip(returns[:, 0].tolist(), steps[:, 0].tolist(), strict=True)
-            recent.update(zip(new, results, strict=True))
+            for key, (total,), (length,) in zip(new, returns.tolist(), steps.tolist(), strict=True):
+                recent[key] = total, length
             if unseen is networks:
                 return returns, steps
-        totals, lengths = zip(*(recent[key] for key in keys), strict=True)
-        return np.array(totals).reshape(-1, 1), np.array(lengths).reshape(-1, 1)
+        returns, steps = np.empty((count, 1)), np.empty((count, 1), np.int64)
+        for index, key in enumerate(keys):
+            returns[index, 0], steps[index, 0] = recent[key]
+        return returns, steps
+
+
+@kernel
+def _pack(weights: Array, limit: int, words: Array, edges: Array) -> int:
+    """Write each network's key into `words`, and return how many that took. `edges` is in bytes.
+
+    Most weights of a grown network are zero, and long keys are slow to hash. So a key is the limit,
+    the number of neurons, and for each run of `LANES` weights a mask and those that are not zero.
+    """
+    end = edges[0] = 0
+    for network in range(len(weights)):
+        patterns = weights[network].ravel().view(np.int32)
+        words[end], words[end + 1], end = limit, weights.shape[1], end + 2
+        for vector in range(len(patterns) // LANES):
+            mask = words[end] = bits(load(patterns, vector) != 0)
+            end += 1
+            while mask:
+                words[end] = patterns[vector * LANES + lowest_bit(mask)]
+                end, mask = end + 1, mask & (mask - 1)
+        for place in range(len(patterns) // LANES * LANES, len(patterns)):
+            words[end], end = patterns[place], end + 1
+        edges[network + 1] = end * words.itemsize
+    return end
 
 
 @kernel

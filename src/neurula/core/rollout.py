@@ -136,7 +136,7 @@ def _skip_cycles(game: _Game, lanes: _Lanes, busy: int, now: int) -> None:
 @functools.cache
 def _compile(reset: Any, observe: Any, step: Any, form: Form) -> Callable[..., int]:
     """Return the rollout kernel of one task and one form of network, with both inlined."""
-    allocate, install, think = form
+    allocate, install, think, focus = form
 
     @inline
     def advance(
@@ -167,7 +167,7 @@ def _compile(reset: Any, observe: Any, step: Any, form: Form) -> Callable[..., i
             copy_episode(block_at(game.blocks, 1), 0, block, lane)
 
         may_cycle = not jobs.kind[4] and block.cells.size == 0  # Not recurrent, and no grid.
-        busy = now = neurons = budget = 0  # `busy` has a bit per lane.
+        busy = focused = now = neurons = budget = 0  # `busy` has a bit per lane.
         while True:
             if job < stop and not busy:  # Networks only get smaller, so an empty block can shrink.
                 neurons = jobs.sizes[jobs.order[job // seeds]]
@@ -195,6 +195,9 @@ def _compile(reset: Any, observe: Any, step: Any, form: Form) -> Callable[..., i
             out_of_time = load(lanes.began, 0) <= now - game.limit
             ended = busy & bits((load(block.running, 0) == 0) | out_of_time)
             busy &= ~ended
+            if job == stop and busy != focused and now >= _CYCLE:  # The last episodes may be long.
+                focus(brains, 0, busy, neurons)
+                focused = busy
             while ended:
                 lane, ended = lowest_bit(ended), ended & (ended - 1)
                 block.running[lane] = 0
