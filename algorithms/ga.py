@@ -1,11 +1,11 @@
-"""The generational GA of Boshy and Ruppin (2003, section 4), with tournaments as an option."""
+"""The generational GA of Boshy and Ruppin (2003, section 4), with tournaments and islands added."""
 
 from typing import ClassVar, Literal
 
 import numpy as np
 from deap.base import Toolbox
 
-from neurula.algorithms import selection
+from neurula.algorithms import islands, selection
 from neurula.core.algorithm import Algorithm, Population, State
 from neurula.core.arrays import Array
 from neurula.core.plugin import setting
@@ -13,9 +13,10 @@ from neurula.core.randomness import draw_key
 
 
 class GA(Algorithm):
-    """A genetic algorithm with elites, uniform crossover and mutation."""
+    """A genetic algorithm with elites, uniform crossover, mutation and optional islands."""
 
     name: ClassVar[str] = "ga"
+    replaceable: ClassVar[tuple[str, ...]] = ("select", "mate", "mutate")
 
     population: int = setting(100, "Genomes in a generation.", ge=2, le=2**31 - 1)
     elites: float = setting(0.1, "The best share of them, which passes unchanged.", ge=0, lt=1)
@@ -23,6 +24,10 @@ class GA(Algorithm):
         "tournament", "How parents are picked."
     )
     tournament_size: int = setting(3, "Genomes in a tournament.", ge=1, le=1000)
+    island_size: int | None = setting(
+        None, "Split the population into islands of at least this many genomes.", ge=2
+    )
+    era: int = setting(500, "Generations until the better islands replace the worse.", ge=1)
     patience: int | None = setting(
         None, "Restart when a span of this many generations does no better than the last.", ge=1
     )
@@ -54,17 +59,28 @@ class GA(Algorithm):
 
     def _breed(self, state: State, toolbox: Toolbox) -> tuple[State, Population]:
         genomes, fitness = state["genomes"], state["fitness"]
-        elite_count = min(
-            max(round(self.elites * self.population), self.elites > 0), len(genomes) - 1
-        )
-        elites = (-fitness).argsort(kind="stable")[:elite_count]
-        child_count = self.population - elite_count
-        parents = toolbox.pick(genomes, fitness, 2 * child_count)
-        mothers = np.concatenate((elites, parents[:child_count]))
-        fathers = np.concatenate((elites, parents[child_count:]))
-        children = toolbox.breed(genomes, mothers, fathers)  # An elite with itself gives a copy.
-        toolbox.vary(children[elite_count:])
-        return _score(children, toolbox)  # Elites too: on a noisy task, their score was part luck.
+        homes = islands.split(self.population, self.island_size)
+        sources, ranking = list(homes), {}
+        if len(homes) > 1:
+            totals, age = state.get("totals", np.zeros(len(homes))), toolbox.generation - 1
+            sources, ranking["totals"] = islands.migrate(homes, fitness, totals, age, self.era)
+
+        parents, varied = np.empty((2, self.population), np.int64), []
+        for (start, stop), (first, last) in zip(homes, sources, strict=True):
+            elite_count = max(round(self.elites * (stop - start)), self.elites > 0)
+            cut = min(start + elite_count, stop - 1)
+            # An elite is both parents of its child, which makes that a copy.
+            parents[:, start:cut] = (-fitness[first:last]).argsort(kind="stable")[: cut - start]
+            picked = toolbox.pick(genomes[first:last], fitness[first:last], 2 * (stop - cut))
+            parents[:, cut:stop] = picked.reshape(2, -1)
+            if first:
+                parents[:, start:stop] += first
+            varied.append(slice(cut, stop))
+        children = toolbox.breed(genomes, parents[0], parents[1])
+        for rows in varied:
+            toolbox.vary(children[rows])
+        state, population = _score(children, toolbox)  # Elites too: their score was part luck.
+        return state | ranking, population
 
 
 def _score(genomes: Array, toolbox: Toolbox) -> tuple[State, Population]:

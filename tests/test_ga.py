@@ -143,6 +143,42 @@ def test_the_ga_selects_as_it_is_told(selection):
     assert new.genomes[:, 0].mean() == pytest.approx(expected, abs=0.03)
 
 
+def kinship(old, new):
+    """Return (new, old): true where a genome is a copy of one in the last generation."""
+    return (new.genomes[:, None] == old.genomes).all(axis=2)
+
+
+def test_islands_keep_apart_until_the_better_half_replaces_the_worse():
+    ga = GA(population=42, island_size=10, era=3, elites=0.0, tournament_size=1)
+    seen = populations(ga, Direct(mutation_rate=0.0, crossover_rate=0.0), 4)
+    island = np.repeat(range(4), [10, 11, 10, 11])
+    for old, new in itertools.pairwise(seen[:3]):
+        children, parents = kinship(old, new).nonzero()
+        assert set(children) == set(range(42))
+        assert_array_equal(island[children], island[parents])
+
+    old, new = seen[2:]
+    best, second, third, worst = np.argsort([-old.fitness[island == i].mean() for i in range(4)])
+    children, parents = kinship(old, new).nonzero()
+    moves = set(zip(island[parents], island[children], strict=True))
+    assert moves == {(best, best), (best, worst), (second, second), (second, third)}
+
+
+def test_each_island_has_its_own_elites():
+    ga = GA(population=40, island_size=20, elites=0.1)
+    old, new = populations(ga, Direct(mutation_rate=1.0), 2)
+    survived = kinship(old, new).any(axis=0)
+    for rows in slice(20), slice(20, 40):
+        assert sorted(old.fitness[rows][survived[rows]]) == sorted(old.fitness[rows])[-2:]
+
+
+def test_a_population_too_small_to_split_is_one_island():
+    plain, split = (
+        populations(GA(population=30, island_size=size, era=2), Direct(), 5) for size in (None, 16)
+    )
+    assert_array_equal(plain[-1].genomes, split[-1].genomes)
+
+
 PAPER = {
     "encoding": {
         "neurons": 10,
@@ -156,7 +192,14 @@ PAPER = {
         "mutation_spread": 0,
         "crossover_rate": 0.04,
     },
-    "algorithm": {"name": "ga", "population": 100, "elites": 0.1, "selection": "proportional"},
+    "algorithm": {
+        "name": "ga",
+        "population": 100,
+        "elites": 0.1,
+        "selection": "proportional",
+        "island_size": None,
+        "patience": None,
+    },
     "task": {"shaping": "linear", "capped": False, "training_steps": None},
     "run": {
         "episodes": 1,

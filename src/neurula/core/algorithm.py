@@ -50,7 +50,7 @@ class Algorithm(Plugin):
     """
 
     section: ClassVar[str] = "algorithm"
-    replaceable: ClassVar[tuple[str, ...]] = tuple(STOCK_OPERATORS)
+    replaceable: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def start(self, toolbox: Toolbox) -> tuple[State, Population]:

@@ -28,7 +28,15 @@ BOSHY_RUPPIN: Hints = {
             "synapse_reward": 0.0,
         },
     },
-    "ga": {"algorithm": {"population": 100, "elites": 0.1, "selection": "proportional"}},
+    "ga": {
+        "algorithm": {
+            "population": 100,
+            "elites": 0.1,
+            "selection": "proportional",
+            "island_size": None,
+            "patience": None,
+        }
+    },
     "direct": {"encoding": _NETWORK_AND_OPERATORS},
     "switch": {"encoding": _NETWORK_AND_OPERATORS},
     "soce": {
