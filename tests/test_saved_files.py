@@ -142,11 +142,12 @@ def test_a_folder_of_format_1_opens_and_resumes(tmp_path):
     run = shutil.copytree(Path(__file__).parent / "data" / "run-format-1", tmp_path / "run")
     old, old_log = neurula.Result.read(run), (run / "log.csv").read_text()
     assert old.generations == 30
-    assert old.snapshots[30].genomes.shape == (12, len(old.champion.genome))
+    assert old.snapshots[30].genomes.shape == (40, len(old.champion.genome))
     assert {task: score.score for task, score in neurula.evaluate(run).items()} == old.scores
     assert all(old.scores.values())
+    replace_in(run / "config.toml", "mutation_spread = 0.0\n", "")  # As if it were added later.
     longer = neurula.resume(run, generations=60)
-    assert longer.evaluations == 60 * 12
+    assert longer.evaluations == 60 * 40
     # Settings added since then take their classes' defaults, not the best values known today.
     expected = merge(longer.settings.defaults(), old.config, {"run": {"generations": 60}})
     assert longer.config == expected

@@ -92,5 +92,5 @@ def _digest(arrays: Mapping[str, Array]) -> Array:
     digest = hashlib.sha256()
     for name, values in sorted(arrays.items()):
         digest.update(f"{name} {values.dtype.str} {values.shape}".encode())
-        digest.update(values.tobytes())
+        digest.update(np.ascontiguousarray(values).reshape(-1).data)
     return np.frombuffer(digest.digest(), np.uint8)
