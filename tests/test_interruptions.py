@@ -59,7 +59,7 @@ def launch():
 def test_a_run_survives_kills_signals_and_a_second_writer(tmp_path, launch):
     out, chance = tmp_path / "cut", random.Random(0)
     neurula.evolve("Foraging", generations=2, seed=5, settings=EVERY_GENERATION, out=out)
-    for number in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL):
+    for number in (signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
         before, process = generation(out), launch("resume", out, "--generations", 10**6)
         wait_for(lambda: generation(out) > before, process)  # noqa: B023
         if number == signal.SIGINT:

@@ -34,7 +34,7 @@ def interrupt_at(number):
 def test_half_a_run_resumed_in_a_new_process_equals_the_whole(tmp_path):
     shared = {"run.snapshot_every": 5, "run.stop_when_solved": False, "run.test_episodes": 20}
     tasks = {
-        "Foraging": SMALL,
+        "Foraging": {"run.episodes": 1, "run.validation_episodes": 16},
         # It is deterministic, so it has remembered scores, and training that lengthens.
         "DoublePole": {"task.training_steps": 5, "task.max_episode_steps": 400},
     }
@@ -44,7 +44,10 @@ def test_half_a_run_resumed_in_a_new_process_equals_the_whole(tmp_path):
         if (encoding, algorithm) == ("developmental", "cma"):  # Its genes are not all real.
             continue
         names.append("-".join(case))
-        arguments = {"encoding": encoding, "algorithm": algorithm, "settings": shared | tasks[task]}
+        settings = (
+            shared | tasks[task] | ({"algorithm.population": 64} if algorithm == "ga" else {})
+        )
+        arguments = {"encoding": encoding, "algorithm": algorithm, "settings": settings}
         for part, generations in (("half", 13), ("whole", 26)):
             out = tmp_path / part / names[-1]
             neurula.evolve(task, generations=generations, seed=1, out=out, **arguments)
