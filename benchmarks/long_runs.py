@@ -6,6 +6,7 @@ It needs Linux or macOS.
 
 import contextlib
 import csv
+import functools
 import gc
 import json
 import os
@@ -17,6 +18,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 import neurula
@@ -25,8 +27,11 @@ from neurula.experiments.run import Run
 
 SEED = 1000
 NEURULA = [sys.executable, "-m", "neurula"]
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 # Generations about as quick as they come, so that whatever each one costs besides stands out.
-TINY = {"algorithm.population": 10, "run.episodes": 1}
+TINY = {"algorithm.population": 10}
+PRESET = "boshy-ruppin"
+forage = functools.partial(neurula.evolve, "Foraging", preset=PRESET, seed=SEED)
 
 
 def megabytes():
@@ -35,18 +40,20 @@ def megabytes():
 
 
 def start(*words, **options):
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen([*NEURULA, *map(str, words)], **{**quiet, **options})
+    return subprocess.Popen([*NEURULA, *map(str, words)], **QUIET, **options)
 
 
-def seconds(*command, repeats=1):
-    """Return the best wall time of a command."""
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        subprocess.run(list(map(str, command)), check=True, capture_output=True)
-        times.append(time.perf_counter() - began)
-    return min(times)
+def usage(*command):
+    """Run a command, and return the resources that it used."""
+    _, status, used = os.wait4(subprocess.Popen(list(map(str, command)), **QUIET).pid, 0)
+    assert status == 0, command
+    return used
+
+
+def cpu_seconds(*command, repeats=1):
+    """Return the least CPU time of a command."""
+    runs = (usage(*command) for _ in range(repeats))
+    return min(used.ru_utime + used.ru_stime for used in runs)
 
 
 def generation(folder):
@@ -64,23 +71,24 @@ def memory():
     used = {}
 
     def watch(generation):
-        if generation.number in (20_000, 200_000):
+        if generation.number % 20_000 == 0:
             used[generation.number] = megabytes()
 
-    arguments = {"seed": SEED, "settings": TINY, "callback": watch}
-    result = neurula.evolve("Foraging", generations=200_000, out="long", **arguments)
-    rows = 180_000 * len(result.log.columns) * 8 / 1e6
-    growth = used[200_000] - used[20_000]
+    result = forage(generations=200_000, out="long", settings=TINY, callback=watch)
+    # The median shows a leak. The total also has a jump wherever the allocator moved the log.
+    growth, rows = np.diff(list(used.values())), 20_000 * len(result.log.columns) * 8 / 1e6
     print(
-        f"Generations 20,000 to 200,000: {growth:+.1f} MB, of which the log's rows are {rows:.1f}"
+        f"Memory per 20,000 generations: a median of {np.median(growth):+.2f} MB, of which the "
+        f"log's rows are {rows:.2f}; {growth.sum():+.1f} MB from 20,000 to 200,000"
     )
-    taken = seconds(*NEURULA, "resume", "long", "--generations", 200_001)
-    print(f"Resuming those 200,000 generations for one more: {taken:.1f} s")
+    taken = cpu_seconds(*NEURULA, "resume", "long", "--generations", 200_001)
+    print(f"Resuming those 200,000 generations for one more: {taken:.1f} s of CPU")
     del result
     for task in ("Foraging", "CartPole-v1"):
         for run in range(1, 201):
             short = {**TINY, "run.validation_episodes": 4, "run.test_episodes": 4}
-            neurula.evolve(task, generations=2, seed=SEED + run, settings=short, out=f"{task}{run}")
+            given = {"preset": PRESET, "settings": short, "out": f"{task}{run}"}
+            neurula.evolve(task, generations=2, seed=SEED + run, **given)
             if run in (20, 200):
                 used[run] = megabytes()
         print(f"Short runs 20 to 200 of {task}: {used[200] - used[20]:+.1f} MB")
@@ -96,44 +104,46 @@ def checkpoints():
         spent.append(time.perf_counter() - began)
 
     Run.save = timed_save
-    for name, settings in (
-        ("the default run", {}),
-        ("a population of 10", TINY),
-        ("1,000 genomes of 50 neurons", {"algorithm.population": 1000, "encoding.neurons": 50}),
+    for name, preset, settings in (
+        ("the default run", None, {}),
+        ("10 genomes", PRESET, TINY),
+        ("2,000 genomes", PRESET, {"algorithm.population": 2000}),
+        ("2,000 of 50 neurons", PRESET, {"algorithm.population": 2000, "encoding.neurons": 50}),
     ):
         spent.clear()
-        settings = {**settings, "run.max_seconds": 11}
-        result = neurula.evolve("Foraging", seed=SEED, settings=settings, out=name)
+        settings = {**settings, "run.max_seconds": 11, "run.generations": None}
+        result = forage(preset=preset, settings=settings, out=name)
         print(f"Checkpoints and log of {name}: {sum(spent) / result.seconds:.2%} of its time")
     Run.save = save
 
 
 def peak():
-    process = start("evolve", "Foraging", "--seed", SEED)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
+    used = usage(*NEURULA, "evolve", "Foraging", "--seed", SEED)
     unit = 1 if sys.platform == "darwin" else 1024
-    print(f"Peak memory of the default run: {usage.ru_maxrss * unit / 1e6:.0f} MB")
+    print(f"Peak memory of the default run: {used.ru_maxrss * unit / 1e6:.0f} MB")
 
 
 def startup():
-    base = seconds(sys.executable, "-c", "import gymnasium", repeats=5)
+    base = cpu_seconds(sys.executable, "-c", "import gymnasium", repeats=5)
     for name, command in (
         ("import neurula", ("-c", "import neurula")),
         ("neurula --help", ("-m", "neurula", "--help")),
     ):
-        extra = seconds(sys.executable, *command, repeats=5) - base
-        print(f"{name}: {extra:+.2f} s over import gymnasium ({base:.2f} s)")
+        extra = cpu_seconds(sys.executable, *command, repeats=5) - base
+        print(f"{name}: {extra:+.2f} s of CPU over import gymnasium ({base:.2f} s)")
 
 
 def kills():
-    """Kill one run 20 times, saving every generation so that most kills land inside a save."""
+    """Kill one run 20 times. It saves every generation, so that kills tend to land in a save.
+
+    Every other kill comes sooner, once `resume` has begun to change the folder.
+    """
     chance, settings = random.Random(SEED), {**TINY, "run.checkpoint_seconds": 0}
-    neurula.evolve("Foraging", generations=1, seed=SEED, settings=settings, out="killed")
+    forage(generations=1, settings=settings, out="killed")
     same = 0
     for kill in range(20):
         before, process = generation("killed"), start("resume", "killed", "--generations", 10**7)
-        while generation("killed") == before:
+        while Path("killed/champion.json").exists() if kill % 2 else generation("killed") == before:
             assert process.poll() is None
             time.sleep(0.01)
         time.sleep(chance.uniform(0, 0.3))
@@ -141,7 +151,7 @@ def kills():
         process.wait()
         total = generation("killed") + 5
         neurula.resume("killed", generations=total)
-        neurula.evolve("Foraging", generations=total, seed=SEED, settings=TINY, out=f"whole{kill}")
+        forage(generations=total, settings=TINY, out=f"whole{kill}")
         same += outcome("killed") == outcome(f"whole{kill}")
     print(f"Resumed to the uninterrupted log and champion after {same} of 20 kills")
 
@@ -151,7 +161,7 @@ def signals():
     chance = random.Random(SEED)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would ignore it.
     for name, words, latest in (
-        ("a run", (), 3),
+        ("a run", (), 4),
         ("a study", ("--runs", 8), 6),
         ("a first run, compiling", (), 8),
     ):
@@ -170,7 +180,8 @@ def signals():
 
 def study():
     for runs, generations in ((4, 100), (3, 4000), (12, 1000)):
-        arguments = {"runs": runs, "generations": generations, "seed": SEED}
+        arguments = {"runs": runs, "generations": generations, "seed": SEED, "preset": PRESET}
+        arguments["settings"] = {"run.episodes": 8}
         times = []
         for workers in (1, 2):
             call = json.dumps({**arguments, "workers": workers, "out": f"{runs}-on-{workers}"})
