@@ -1,4 +1,4 @@
-"""The speed of Miller's experiment A, and how often the defaults solve his two tasks.
+"""The speed of Miller's experiment A and of the defaults, and how often those solve his tasks.
 
     python benchmarks/developmental.py [speed] [developmental] [direct] [soce] [switch]
 
@@ -21,21 +21,41 @@ JOBS = {
     "both": (["BallThrow", "DoublePole"], {}),
     "pole without velocities": (["DoublePole"], {"task.velocities": False}),
 }
+# The presets seldom solve the pole. With next to no gravity or push, every network lasts to the
+# limit at every epoch, and no state repeats: the most that a solved pole can cost.
+UNFALLING = {"task.DoublePole.gravity": 1e-9, "task.DoublePole.max_force": 1e-9}
+TIMED = {  # Tasks, settings, preset, generations.
+    "miller-a, ball": (*JOBS["ball"], "miller-a", 500),
+    "miller-a, pole": (*JOBS["pole"], "miller-a", 100),
+    "miller-a, both": (*JOBS["both"], "miller-a", 300),
+    "miller-a, both, pole solved": (JOBS["both"][0], UNFALLING, "miller-a", 3),
+    "defaults, both": (*JOBS["both"], None, 1000),
+}
 
 
-def speed(runs=8, generations=1000):
-    for job in ("ball", "pole", "both"):
-        options = {"task": JOBS[job][0], "preset": "miller-a", "workers": 1}
-        neurula.evolve(**options, generations=2, seed=0)  # Compile first.
-        times = []
-        for seed in range(FIRST_SEED, FIRST_SEED + runs):
-            began = time.process_time()
-            neurula.evolve(**options, generations=generations, seed=seed)
-            times.append((time.process_time() - began) / generations)
+def _seconds_per_generation(tasks, settings, preset, generations, seed):
+    """Return the CPU time of a generation, leaving out the first and the champion's tests."""
+    clock = []
+    neurula.evolve(
+        tasks,
+        encoding="developmental",
+        preset=preset,
+        settings=settings,
+        generations=1 + generations,
+        seed=seed,
+        workers=1,
+        callback=lambda _: clock.append(time.process_time()),
+    )
+    return (clock[-1] - clock[0]) / (len(clock) - 1)
+
+
+def speed(runs=5):
+    for name, job in TIMED.items():
+        times = [_seconds_per_generation(*job, FIRST_SEED + run) for run in range(runs)]
         print(
-            f"miller-a, {job}: median {duration(statistics.median(times))} of CPU a generation, "
+            f"{name}: median {duration(statistics.median(times))} of CPU a generation, "
             f"from {duration(min(times))} to {duration(max(times))}",
-            "(bar: 3 ms)" * (job == "ball"),
+            "(bar: 3 ms)" * (name == "miller-a, ball"),
             flush=True,
         )
 

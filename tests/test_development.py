@@ -15,7 +15,9 @@ from plain_development import FUNCTIONS, PlainBrain, choose, run_program
 
 from neurula import Developmental, InputError, Port
 from neurula.core.encoding import Marks
+from neurula.core.objective import Objective
 from neurula.encodings.developmental import cgp
+from neurula.envs.ball_throw.task import BallThrow
 from neurula.papers.miller_presets import MILLER_A
 
 PORTS = [Port(2, 2), Port(6, 1, bias=False)]
@@ -243,6 +245,20 @@ def test_a_genome_develops_the_same_in_any_company():
         for index, genome in enumerate(genomes):
             alone, _ = encoding.develop(genome[None], PORTS, weight_trial)
             assert alone[1].weights.tobytes() == together[1].weights[index].tobytes()
+
+
+def test_a_ball_that_is_held_for_long_scores_the_same_in_any_company():
+    task, seeds = BallThrow(), np.arange(1)
+    genomes = PAPER.sample(60, [task.port], np.random.default_rng(0))
+    (networks,) = PAPER.express(genomes, [task.port])
+    returns, steps = task.run(networks, seeds, 300)
+    assert ((steps > 24) & (returns != 0)).any()
+    assert (steps == 300).any()
+    for index in range(len(networks)):
+        assert task.run(networks[[index]], seeds, 300) == (returns[index], steps[index])
+    objective = Objective([task.replace(max_episode_steps=300)], PAPER, seed=0)
+    for _ in ("played", "remembered"):
+        assert_array_equal(objective.trial([networks]).scores, returns / task.scale)
 
 
 def test_a_frozen_first_brain_is_shared_and_survives_every_operator():

@@ -99,7 +99,6 @@ class Developmental(Settings):
         growing = culture.everyone
         culture.grow(growing, "while", self.while_steps)
         best, best_marks = self._test(culture, growing, trial, 1)
-        best_marks = Marks(*map(np.array, best_marks))
         epochs = np.ones(len(growing), np.int64)
         for epoch in range(2, self.epochs + 1):
             culture.grow(growing, "while", self.while_steps)
@@ -109,6 +108,10 @@ class Developmental(Settings):
             if not len(growing):
                 break
             epochs[growing] = epoch
+            if len(growing) == len(epochs):
+                best, best_marks = networks, marks
+                continue
+            best_marks = Marks(*map(np.array, best_marks))  # The trial's own stay as they are.
             for kept, new in zip(best_marks, marks, strict=True):
                 kept[growing] = new[holds]
             for batch, later in zip(best, networks, strict=True):

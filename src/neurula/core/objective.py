@@ -73,11 +73,11 @@ class Objective:
         """Play a batch of networks per task, for `fraction` of this stage's step limit."""
         shape = len(networks[0]), len(self.tasks)
         marks = Marks(np.empty(shape), np.empty(shape), np.empty(shape, np.bool_))
-        seeds = episode_seeds(self.seed, Purpose.TRAINING, self.episodes, self.generation)
         for index, task in enumerate(self.tasks):
             limit, terms = self._terms(index, self.stage, fraction)
             memory = self._memories[index]
             if memory is None:
+                seeds = episode_seeds(self.seed, Purpose.TRAINING, self.episodes, self.generation)
                 returns, steps = task.run(networks[index], seeds, limit, self.workers)
             else:
                 returns, steps = memory.run(task, networks[index], limit, self.workers)
