@@ -1,6 +1,7 @@
 """The commands that evolve and score: `evolve`, `resume` and `evaluate`."""
 
 import contextlib
+import gc
 import itertools
 import os
 from collections.abc import Callable, Iterator
@@ -61,6 +62,7 @@ def evolve(
     from neurula.experiments.run import advising_resume
     from neurula.experiments.study import plan_conditions, run_study
 
+    _spare_libraries_at_exit()
     expanded = expand(parse_sweeps(sweeps), None)
     with json_lines(as_json):  # A user's module may print as it is imported.
         conditions = plan_conditions(
@@ -106,6 +108,7 @@ def resume(
     """Continue an interrupted run or study, or extend a finished one."""
     from neurula.experiments import evolve
 
+    _spare_libraries_at_exit()
     with json_lines(as_json) as print_line:
         outcome = evolve.resume(
             folder,
@@ -208,3 +211,11 @@ def _folder(out: Path | None, words: list[str]) -> Iterator[Path]:
     finally:
         with contextlib.suppress(OSError):
             os.removedirs(path)  # Only if nothing was written.
+
+
+def _spare_libraries_at_exit() -> None:
+    """Halve the wait after Ctrl-C, most of which is Python's last garbage collections.
+
+    Call it before the user's code is imported, whose open files need those collections to flush.
+    """
+    gc.freeze()
