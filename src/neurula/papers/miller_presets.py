@@ -3,6 +3,7 @@
 A preset overrides the defaults, which are tuned, so these state every setting that matters.
 """
 
+import math
 from typing import Any
 
 from neurula.core.plugin import Hints
@@ -21,10 +22,6 @@ _FROM_THE_PAPER = {
 
 # The paper gives none of these. They are from Shalmezad/cgp on GitHub, a port of his later code.
 _FROM_THE_PORT = {
-    "neurons": 6,
-    "max_neurons": 30,
-    "dendrites": 5,
-    "max_dendrites": 60,
     "sprout_position": 0.8,
     "sprout_weight": 1.0,
     "newborn_weight": 0.0,
@@ -33,11 +30,7 @@ _FROM_THE_PORT = {
     "pre_neuron_birth": 0.308,
     "pre_dendrite_death": -0.404772,
     "pre_dendrite_birth": -0.2012,
-    "pre_soma_health": 0.1,
-    "pre_soma_position": 0.1,
     "pre_soma_bias": 0.07,
-    "pre_dendrite_health": 0.1,
-    "pre_dendrite_position": 0.2032,
     "pre_dendrite_weight": 0.1,
     "while_steps": 3,
     "while_neuron_death": -0.58,
@@ -49,16 +42,28 @@ _FROM_THE_PORT = {
     "while_soma_bias": 0.0402,
     "while_dendrite_health": 0.01,
     "while_dendrite_position": 0.01,
-    "while_dendrite_weight": 0.02029,
+}
+
+# With the port's values for these, no trial run balanced the poles. See docs/papers.md.
+_FROM_OUR_SEARCH = {
+    "neurons": 12,
+    "max_neurons": 13,
+    "dendrites": 16,
+    "max_dendrites": 16,
+    "pre_soma_health": 0.02,
+    "pre_soma_position": 0.02,
+    "pre_dendrite_health": 0.02,
+    "pre_dendrite_position": 0.04,
+    "while_dendrite_weight": 0.006,
+    "input_edge": -0.3,
+    "gain": 1.0,
+    "bias": None,  # The ball's network has biases and the poles' has none.
 }
 
 _OUR_READING = {
     "functions": ("step", "istep", "add", "sub", "mult", "xor"),
-    "gain": 1.5,
-    "bias": True,
     "nearest_to": "tip",
     "min_neurons": 1,
-    "input_edge": -0.6,
     "output_edge": 0.8,
     "move_hidden": True,
     "move_outputs": True,
@@ -67,7 +72,7 @@ _OUR_READING = {
 
 
 def _experiment(**switches: bool) -> Hints:
-    encoding: dict[str, Any] = _FROM_THE_PAPER | _FROM_THE_PORT | _OUR_READING | switches
+    encoding: dict[str, Any] = _FROM_THE_PAPER | _FROM_THE_PORT | _FROM_OUR_SEARCH | _OUR_READING
     return {
         "*": {
             "encoding": {"name": "developmental"},
@@ -80,8 +85,9 @@ def _experiment(**switches: bool) -> Hints:
                 "neuron_cost": 0.0,
             },
         },
-        "developmental": {"encoding": encoding},
+        "developmental": {"encoding": encoding | switches},
         "one-plus-lambda": {"algorithm": {"children": 5, "patience": None}},
+        "DoublePole": {"task": {"DoublePole": {"start_angle": math.radians(1)}}},
         "BallThrow+DoublePole": {"task": {"BallThrow": {"shaping": "hundredths"}}},
     }
 

@@ -14,14 +14,14 @@ from neurula.core.batch import whole_number
 from neurula.core.errors import InputError, unknown
 from neurula.experiments.result import Result
 from neurula.experiments.study import study
-from neurula.papers import miller_experiments, soce_experiments
+from neurula.papers import miller_experiments, one_brain, soce_experiments
 from neurula.papers.data import Data
 from neurula.papers.experiment import Check, Experiment, Table, Verdict, verdict
 from neurula.papers.panels import picture
 
 EXPERIMENTS = {
     experiment.name: experiment
-    for module in (soce_experiments, miller_experiments)
+    for module in (soce_experiments, miller_experiments, one_brain)
     for experiment in module.EXPERIMENTS
 }
 GROUPS = {"all": "", "soce": "soce-", "miller": "miller-"}  # Each stands for names with a prefix.
