@@ -111,7 +111,7 @@ class FunctionTask(PythonTask):
         return type(self)(self._fitness.function, *self._spaces, name=self._name, **settings)
 
     def hints(self) -> Hints:
-        return hints_for(task={})
+        return hints_for({}, self.interface.inputs)
 
     def calibrated(self, seed: int) -> Self:
         if None not in (self.input_shift, self.input_scale, self.noisy):

@@ -137,8 +137,8 @@ class GymTask(PythonTask):
         return {**super().options(), "max_episode_steps": self.step_limit, **self._recipe.options()}
 
     def hints(self) -> Hints:
-        self.interface  # noqa: B018  An unsupported space is explained before anything is played.
-        return hints_for(task={"max_episode_steps": self.step_limit})
+        inputs = self.interface.inputs  # First, to explain an unsupported space before any play.
+        return hints_for({"max_episode_steps": self.step_limit}, inputs)
 
     def calibrated(self, seed: int) -> Self:
         limit = self.step_limit
