@@ -222,7 +222,7 @@ class Opinionated(Scripted):
                 "run": {
                     "episodes": 9,
                     "max_evaluations": 50,
-                    "neuron_cost": 1,
+                    "neuron_cost": 0.5,
                     "synapse_reward": 1,
                 },
             },

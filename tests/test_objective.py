@@ -101,8 +101,16 @@ def test_size_terms():
     encoding = Direct(neurons=2, bias=False, topology="recurrent")
     objective = Objective([paying(1)], encoding, seed=0, neuron_cost=0.1, synapse_reward=0.01)
     population = objective.score(np.array([[1, -0.06, 0.04, 0, 0, 0], [1, 1, 1, -1, 1, -0.01]]))
-    assert_allclose(population.fitness, [1 - 0.1 + 0.04, 1 - 0.2 + 0.01])
+    assert_allclose(population.fitness, [0.9 + 0.04, 0.81 + 0.01])
     assert population.marks.scores.tolist() == [[1], [1]]
+
+
+def test_a_neuron_cost_prefers_the_smaller_of_equals_but_never_the_empty_network():
+    encoding = Direct(neurons=2, bias=False, topology="recurrent")
+    objective = Objective([paying(1)], encoding, seed=0, neuron_cost=0.5)
+    genomes = [[gene, 0, 0, second, 0, 0] for gene in (0.01, -1) for second in (0, 1)]
+    fitness = objective.score(np.array([*genomes, [0] * 6])).fitness
+    assert (-fitness).argsort().tolist() == [0, 1, 4, 2, 3]
 
 
 @pytest.mark.parametrize("shaping", ["linear", "log", "hundredths"])
@@ -113,7 +121,7 @@ def test_a_return_that_is_no_number_ranks_last(failure, noisy, shaping):
         return np.where((weight > 0) & (seed % 2 == 0), failure, -1e30)
 
     task = Scripted(pay=pay, noisy=noisy, shaping=shaping, solved_at=0)
-    objective = Objective([task], ONE_WEIGHT, seed=0, episodes=2, neuron_cost=1)
+    objective = Objective([task], ONE_WEIGHT, seed=0, episodes=2, neuron_cost=0.5)
     population = score(objective, 1, -1)
     assert -np.inf < population.fitness[0] < population.fitness[1]
     assert not population.marks.passed.any()

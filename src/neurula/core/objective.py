@@ -65,7 +65,7 @@ class Objective:
         fitness = np.empty(len(genomes))
         self.failures += _average(marks.shaped, fitness)
         if self.neuron_cost or self.synapse_reward:
-            fitness += self.size_term(networks)
+            fitness = self.with_size_terms(fitness[:, None], networks)[:, 0].clip(WORST_FITNESS)
         self.evaluations += len(genomes)
         return Population(genomes, networks, marks, neurons, fitness)
 
@@ -84,13 +84,19 @@ class Objective:
             self.steps += _mark(returns, steps, *terms, index, *marks)
         return marks
 
-    def size_term(self, networks: Sequence[Networks]) -> Array:
-        """Return what each genome's size adds to its fitness."""
-        term = -self.neuron_cost * self.encoding.viable(networks)
+    def with_size_terms(self, scores: Array, networks: Sequence[Networks]) -> Array:
+        """Return (genomes, episodes) scores, with what each genome's size costs or earns.
+
+        Neurons cost a share of the score. A fixed price would make the empty network the best
+        until some agent earned more than its neurons cost, and the search could end there.
+        """
+        share = 1 - (1 - self.neuron_cost) ** self.encoding.viable(networks)
+        merits: Array = scores * (1 - np.sign(scores.sum(axis=1)) * share)[:, None]
         if self.synapse_reward:
             active = sum(_active_synapses(batch.weights) for batch in networks)
-            term += self.synapse_reward * (self.encoding.synapses(self.ports) - active)
-        return term
+            idle = np.reshape(self.encoding.synapses(self.ports) - active, (-1, 1))
+            merits += self.synapse_reward * idle
+        return merits
 
     def lengthen_if_passed(self, population: Population) -> None:
         """Move to the next stage if there is one, and some genome passed every task."""

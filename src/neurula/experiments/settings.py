@@ -48,7 +48,7 @@ class RunSettings(Section):
     test_episodes: int = setting(
         1000, "Unseen episodes on which it is reported.", ge=2, le=MAX_EPISODES
     )
-    neuron_cost: float = setting(0.0, "Fitness lost per viable neuron.", ge=0)
+    neuron_cost: float = setting(0.0, "Share of fitness lost per viable neuron.", ge=0, lt=1)
     synapse_reward: float = setting(0.0, "Fitness gained per synapse under 0.05.", ge=0)
     start: str | None = setting(None, "A run folder or champion file to start from.")
     operators: str | None = setting(None, "A record of the operators= given in Python.")

@@ -45,7 +45,7 @@ class Leader(NamedTuple):
 
     candidate: Candidates
     generation: int
-    merits: Array  # Per validation episode: the mean score over tasks, plus the size term.
+    merits: Array  # Per validation episode: the mean score over tasks, with the size terms.
     score: float  # The mean without the size term.
     solved: bool
 
@@ -124,7 +124,7 @@ class Judge:
 
     def _merits(self, returns: Array, networks: Sequence[Networks]) -> Array:
         scores = (returns / self._scales[:, None]).mean(axis=1)
-        return scores + self._objective.size_term(networks)[:, None]
+        return self._objective.with_size_terms(scores, networks)
 
 
 def standard_error(values: Array) -> float:
