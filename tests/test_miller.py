@@ -44,6 +44,8 @@ def test_a_preset_is_its_column_of_the_papers_table(preset, switches):
     shaping = [(task.shaping, task.capped, task.training_steps) for task in settings.tasks]
     assert shaping == [("hundredths", False, None), ("linear", False, None)]
     assert resolve("BallThrow", preset=preset).tasks[0].shaping == "linear"
+    assert settings.tasks[1].start_angle == pytest.approx(0.0174533)
+    assert [port.bias for port in brain.layout(settings.ports).ports] == [True, False]
 
 
 @pytest.mark.parametrize("preset", ["miller-a", "miller-c"])

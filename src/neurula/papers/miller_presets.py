@@ -44,7 +44,8 @@ _FROM_THE_PORT = {
     "while_dendrite_position": 0.01,
 }
 
-# With the port's values for these, no trial run balanced the poles. See docs/papers.md.
+# The paper gives none of these either. They were chosen so that runs balance the poles about as
+# often as in its table 2; docs/papers.md has the search.
 _FROM_OUR_SEARCH = {
     "neurons": 12,
     "max_neurons": 13,
