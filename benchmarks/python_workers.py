@@ -9,7 +9,7 @@ import time
 
 import neurula
 
-GENERATIONS = {"tiny": 1, "small": 4, "large": 45}
+GENERATIONS = {"tiny": 1, "small": 4, "large": 35}
 REPEATS = 3
 
 
