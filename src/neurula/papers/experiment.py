@@ -17,7 +17,7 @@ class Runs(NamedTuple):
 
     folder: str
     conditions: Mapping[str, Mapping[str, Any]]
-    count: int = 10
+    seeds: int = 10
 
 
 class Check(NamedTuple):

@@ -1,6 +1,7 @@
 """The two tables of Miller's "Evolving an artificial brain to solve multiple problems"."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -103,7 +104,8 @@ def _check_table_2(data: Data) -> list[Check]:
 
 def _beside_the_paper(data: Data, columns: dict[str, Column], solved: str) -> Table:
     rows = [["Ours (the paper's)", *columns]]
-    for index, statistic in enumerate((np.mean, np.median, np.max, np.min)):
+    statistics: list[Callable[[Array], Any]] = [np.mean, np.median, np.max, np.min]
+    for index, statistic in enumerate(statistics):
         cells = [
             f"{statistic(data.final(name, 'score')):.4f} ({column[index]:.4f})"
             for name, column in columns.items()

@@ -184,7 +184,7 @@ def _concluded(
 
 
 def _full_runs(experiment: Experiment) -> int:
-    return min(runs.count for runs in experiment.studies)
+    return min(runs.seeds for runs in experiment.studies)
 
 
 def _wrapped(start: str, text: str) -> str:

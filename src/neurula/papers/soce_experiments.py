@@ -166,7 +166,7 @@ EXPERIMENTS = (
     _experiment(
         name="soce-13",
         title="Encoding levels and contributions",
-        claim="Neurons' levels correlate fairly highly with their Shapley values, and more so later.",
+        claim="Neurons' levels correlate fairly highly with their Shapley values, more so later.",
         studies=[_SOCE],
         measure=measures.correlation,
         panels=[Panel("correlation", "Correlation in the fittest agent")],
