@@ -62,6 +62,14 @@ def test_mutation_clips():
     assert (genomes == 1).mean() == pytest.approx(0.25, abs=0.005)
 
 
+def test_sparsity_zeroes_its_share_of_mutations_and_of_first_weights():
+    genomes = mutants(0.3, mutation_rate=0.5, sparsity=0.6)
+    assert_independent_chances(genomes == 0, 0.3)
+    assert_independent_chances(genomes != np.float32(0.3), 0.5)
+    first = Direct(neurons=4, sparsity=0.6).sample(DRAWS, PORTS, np.random.default_rng(0))
+    assert_independent_chances(first == 0, 0.6)
+
+
 def test_mutation_spread_gives_each_child_its_own_size():
     genomes = mutants(mutation_rate=1.0, mutation_size=1.0, mutation_spread=4.0)
     decades = np.log10(np.abs(genomes).max(axis=1))
@@ -190,6 +198,7 @@ PAPER = {
         "mutation_rate": 0.02,
         "mutation_size": 0.6,
         "mutation_spread": 0,
+        "sparsity": 0,
         "crossover_rate": 0.04,
     },
     "algorithm": {
@@ -218,7 +227,7 @@ class Opinionated(Scripted):
         return {
             "*": {
                 "task": {"shaping": "log", "capped": True, "training_steps": 5},
-                "encoding": {**operators, "mutation_spread": 2, "weight_limit": 4},
+                "encoding": {**operators, "mutation_spread": 2, "weight_limit": 4, "sparsity": 0.5},
                 "run": {
                     "episodes": 9,
                     "max_evaluations": 50,

@@ -3,7 +3,7 @@
 from neurula.core.arrays import Array
 from neurula.core.jit import inline, kernel
 from neurula.core.randomness import symmetric
-from neurula.core.variation import Rule, child_size, gap, gap_scale, nudge
+from neurula.core.variation import Rule, child_size, gap, gap_scale, mutated, nudge
 from neurula.encodings.soce.transcription import Leveling, level_of
 
 
@@ -28,9 +28,8 @@ def mutate(
             level = level_of(genomes[child, neuron], fan_in[neuron], leveling)
             start = len(fan_in) + first_synapse[neuron]
             while wait < level:
-                key, change = nudge(key, rule, size)
-                gene = genomes[child, start + wait] + change
-                genomes[child, start + wait] = min(max(gene, -1.0), 1.0)
+                gene = start + wait
+                key, genomes[child, gene] = mutated(key, rule, size, genomes[child, gene])
                 key, skipped = gap(key, scale)
                 wait += 1 + skipped
             wait -= level + 1

@@ -109,6 +109,7 @@ class Encoding(BaseEncoding):
     mutation_spread: float = setting(
         0.0, "Each child's size is divided by 10^U(0, this), to mix step sizes.", ge=0, le=12
     )
+    sparsity: float = setting(0.0, "Chance that a mutation sets its gene to zero.", ge=0, lt=1)
     crossover_rate: float = setting(0.04, "Chance that a gene is the father's.", ge=0, le=1)
 
     def mutate(self, genomes: Array, ports: Ports, rng: Generator) -> None:
@@ -123,7 +124,7 @@ class Encoding(BaseEncoding):
 
     def mutation_rule(self) -> variation.Rule:
         gaussian = float(self.mutation == "gaussian")
-        return self.mutation_rate, self.mutation_size, self.mutation_spread, gaussian
+        return self.mutation_rate, self.mutation_size, self.mutation_spread, gaussian, self.sparsity
 
 
 def as_genomes(values: Array, genes: int) -> Array:

@@ -82,6 +82,9 @@ class NeuronEncoding(Encoding):
         genomes = rng.random((count, self.genes(ports)), np.float32)
         genomes *= 2
         genomes -= 1
+        if self.sparsity:  # As many as mutation would leave at zero.
+            synapses = genomes[:, -self.synapses(ports) :]
+            synapses[rng.random(synapses.shape, np.float32) < self.sparsity] = 0
         return genomes
 
     def redraw(self, genomes: Array, keep: Array, ports: Ports, rng: Generator) -> Array:

@@ -11,7 +11,8 @@ from neurula.core.arrays import Array
 from neurula.core.jit import inline, kernel
 from neurula.core.randomness import normal, symmetric, uniform
 
-Rule = tuple[float, float, float, float]  # Rate, size, spread, and 1 for Gaussian or 0 for uniform.
+# Rate, size, spread, 1 for Gaussian or 0 for uniform, and sparsity.
+Rule = tuple[float, float, float, float, float]
 _NEVER = 2.0**60
 _ROOT_HALF = int(np.sqrt(0.5).view(np.int64))
 
@@ -44,7 +45,7 @@ def gap(key: int, scale: float) -> tuple[int, int]:
 @inline
 def child_size(key: int, rule: Rule) -> tuple[int, float]:
     """Return the next key, and the size of one child's mutations."""
-    _, size, spread, _ = rule
+    _, size, spread, _, _ = rule
     if spread == 0:
         return key, size
     key, value = uniform(key)
@@ -58,17 +59,27 @@ def nudge(key: int, rule: Rule, size: float) -> tuple[int, float]:
     return key, size * change
 
 
+@inline
+def mutated(key: int, rule: Rule, size: float, gene: float) -> tuple[int, float]:
+    """Return the next key, and a mutating gene's new value in [-1, 1]."""
+    if rule[4]:
+        key, chance = uniform(key)
+        if chance < rule[4]:
+            return key, 0.0
+    key, change = nudge(key, rule, size)
+    return key, min(max(gene + change, -1.0), 1.0)
+
+
 @kernel
 def mutate(genomes: Array, rule: Rule, key: int) -> None:
-    """Nudge genes in place, and clip those to [-1, 1]."""
+    """Mutate genes in place."""
     count, genes = genomes.shape
     scale = gap_scale(rule[0])
     key, gene = gap(key, scale)
     for child in range(count):
         key, size = child_size(key, rule)
         while gene < genes:
-            key, change = nudge(key, rule, size)
-            genomes[child, gene] = min(max(genomes[child, gene] + change, -1.0), 1.0)
+            key, genomes[child, gene] = mutated(key, rule, size, genomes[child, gene])
             key, skipped = gap(key, scale)
             gene += 1 + skipped
         gene -= genes

@@ -12,6 +12,7 @@ _NETWORK_AND_OPERATORS = {
     "mutation_rate": 0.02,
     "mutation_size": 0.6,
     "mutation_spread": 0.0,
+    "sparsity": 0.0,
     "crossover_rate": 0.04,
 }
 
