@@ -12,6 +12,7 @@ from neurula.core.plugin import Hints, setting
 from neurula.core.scene import Episode
 from neurula.core.task import MAX_EPISODE_STEPS
 from neurula.envs.foraging import drawing
+from neurula.envs.foraging.hints import HINTS
 from neurula.envs.foraging.rules import RULES
 from neurula.envs.foraging.state import read_state, write_state
 
@@ -102,10 +103,7 @@ class Foraging(CompiledTask):
         write_state(episode, self.size, state)
 
     def hints(self) -> Hints:
-        return {
-            "*": {"run": {"episodes": 8, "generations": 10_000}},
-            "soce": {"encoding": {"dead_range": 1.0}},
-        }
+        return HINTS
 
 
 class ForagingTwoZone(Foraging):

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,24 +43,34 @@ class Rollout:
         steps = np.empty(returns.shape, np.int64)
         form = BY_CHANGES if self._ternary and suits(networks) else SIDE_BY_SIDE
         play = _compile(*self._kernels, form)
-        arguments = (*self._task, networks.weights, kind_of(port), seeds, limit, returns, steps)
+        players = networks.weights, kind_of(port), *_largest_first(networks.weights, port.outputs)
+        arguments = (*self._task, *players, seeds, limit, returns, steps)
 
-        def play_part(part: tuple[int, int]) -> None:
-            start, stop = part
-            while start < stop:
-                start = play(*arguments, start, stop)
+        def play_parts(parts: Iterable[tuple[int, int]]) -> None:
+            for start, stop in parts:
+                while start < stop:
+                    start = play(*arguments, start, stop)
 
         episodes = returns.size
         worthwhile = int(self._seconds_per_episode * episodes / _WORTH_A_THREAD)
         threads = max(1, min(workers.threads, worthwhile, -(-episodes // LANES)))
         began = time.perf_counter()
         if threads == 1:
-            play_part((0, episodes))
-        else:  # Whole blocks, so that only the last has idle lanes.
-            edges = [-(-episodes * part // threads // LANES) * LANES for part in range(threads)]
-            workers.in_threads(play_part, list(itertools.pairwise([*edges, episodes])))
+            play_parts([(0, episodes)])
+        else:  # Threads draw on one iterator, so the first to be free takes the next part.
+            parts = iter(_split(episodes, threads, worthwhile))
+            workers.in_threads(play_parts, [parts] * threads)
         self._seconds_per_episode = (time.perf_counter() - began) * threads / max(episodes, 1)
         return returns, steps
+
+
+def _split(episodes: int, threads: int, most: int) -> list[tuple[int, int]]:
+    """Return ranges of whole blocks. They get smaller, so that all threads end at about one time."""
+    smallest, edges = -(-episodes // max(threads, most // 2)), [0]
+    while (left := episodes - edges[-1]) > 0:
+        size = max(smallest, left // (2 * threads))
+        edges.append(min(episodes, edges[-1] + -(-size // LANES) * LANES))
+    return list(itertools.pairwise(edges))
 
 
 @kernel
@@ -212,6 +222,8 @@ def _compile(reset: Any, observe: Any, step: Any, form: Form) -> Callable[..., i
         controls: Array,
         weights: Array,
         kind: Kind,
+        order: Array,
+        neurons: Array,
         seeds: Array,
         limit: int,
         returns: Array,
@@ -225,7 +237,6 @@ def _compile(reset: Any, observe: Any, step: Any, form: Form) -> Callable[..., i
         """
         first_seed = episode // (len(weights) * _SEEDS_PER_CALL) * _SEEDS_PER_CALL
         group, before = slice(first_seed, first_seed + _SEEDS_PER_CALL), first_seed * len(weights)
-        order, neurons = _largest_first(weights, kind[1])
         jobs = _Jobs(
             weights, kind, order, neurons, seeds[group], returns[:, group], steps[:, group]
         )

@@ -25,6 +25,8 @@ BOSHY_RUPPIN: Hints = {
             "generations": 10_000,
             "episodes": 1,
             "stop_when_solved": False,
+            "validation_episodes": 200,
+            "validation_share": 0.05,
             "neuron_cost": 0.0,
             "synapse_reward": 0.0,
         },
