@@ -157,3 +157,13 @@ def test_help_loads_no_heavy_library():
         "assert not {'numba', 'deap', 'matplotlib', 'scipy'} & set(sys.modules)"
     )
     assert "--sweep" in subprocess.check_output([sys.executable, "-c", script], text=True)
+
+
+def test_the_suggested_commands_work_for_a_task_of_ones_own(run):
+    Path("walker.py").write_text(
+        "import gymnasium\ndef make():\n    return gymnasium.make('neurula/BallThrow-v0')"
+    )
+    small = "--set algorithm.population=4 --set task.max_episode_steps=20 --workers 1"
+    _, printed, _ = run(f"evolve walker.py:make --generations 1 --seed 0 {small}")
+    suggested = [line.split("#")[0].split(maxsplit=1)[1] for line in printed.splitlines()[-3:]]
+    assert [run(line)[0] for line in suggested] == [0, 0, 0]

@@ -15,6 +15,7 @@ from run_folders import SMALL, flags, outcome, start, wait_for
 
 import neurula
 from neurula.experiments.checkpoint import read_checkpoint
+from neurula.experiments.interrupts import sigterm_interrupts
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="These send POSIX signals.")
 EVERY_GENERATION = {**SMALL, "run.checkpoint_seconds": 0, "run.snapshot_every": 7}
@@ -138,3 +139,10 @@ def test_an_install_with_nowhere_to_cache_still_loads_and_compiles(tmp_path):
     printed = subprocess.check_output(command, cwd=copy.parent, env=environment, text=True)
     assert printed == "1\n"
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_an_interrupt_that_numba_wraps_is_still_an_interrupt():
+    with pytest.raises(KeyboardInterrupt), sigterm_interrupts():
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+    with pytest.raises(SystemError), sigterm_interrupts():
+        raise SystemError

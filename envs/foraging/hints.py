@@ -28,12 +28,12 @@ HINTS: Hints = {
         },
         "run": {
             "episodes": 4,
-            "generations": 2400,
+            "generations": 1800,
             "validation_episodes": 1000,
             "validation_share": 0.02,
         },
     },
-    "direct+ga": {"encoding": _SPARSE},
+    "direct+ga": {"encoding": _SPARSE, "algorithm": {"era": 150}},
     "switch+ga": {"encoding": _SPARSE},
     # Dead neurons rarely return, so all start alive and must then earn their place.
     "soce+ga": {
@@ -41,4 +41,14 @@ HINTS: Hints = {
         "run": {"neuron_cost": 0.025},
     },
     "developmental+ga": {"algorithm": {"population": 100}},  # Growing a brain is slow.
+}
+
+# Two zones pay less, and take more neurons, so the same price would kill too many.
+TWO_ZONE_HINTS: Hints = {
+    **HINTS,
+    "soce+ga": {
+        "encoding": {**HINTS["soce+ga"]["encoding"], "dead_range": 0.2},
+        "algorithm": {"era": 150},
+        "run": {"neuron_cost": 0.005},
+    },
 }

@@ -12,7 +12,7 @@ from neurula.core.plugin import Hints, setting
 from neurula.core.scene import Episode
 from neurula.core.task import MAX_EPISODE_STEPS
 from neurula.envs.foraging import drawing
-from neurula.envs.foraging.hints import HINTS
+from neurula.envs.foraging.hints import HINTS, TWO_ZONE_HINTS
 from neurula.envs.foraging.rules import RULES
 from neurula.envs.foraging.state import read_state, write_state
 
@@ -113,6 +113,9 @@ class ForagingTwoZone(Foraging):
 
     def food_per_zone(self) -> tuple[int, ...]:
         return self.food - self.food // 2, self.food // 2
+
+    def hints(self) -> Hints:
+        return TWO_ZONE_HINTS
 
 
 class ForagingWaitToEat(Foraging):

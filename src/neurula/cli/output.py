@@ -8,7 +8,7 @@ import shlex
 import shutil
 import statistics
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -86,7 +86,7 @@ def score_line(task: str, score: "Score") -> str:
     return f"{task}: {text}"
 
 
-def print_summary(result: "Result") -> None:
+def print_summary(result: "Result", task_options: Sequence[str]) -> None:
     controllers = result.champion.controllers
     synapses = sum(int((own.network.pruned().weights != 0).sum()) for own in controllers)
     for own in controllers:
@@ -99,11 +99,11 @@ def print_summary(result: "Result") -> None:
         f"{_REASONS.get(result.stopped or '', 'stopped')}"
     )
     if result.out is not None:
-        folder = quote(result.out)
+        folder, with_tasks = quote(result.out), shlex.join([str(result.out), *task_options])
         print(f"Files: {result.out}")
         _print_next(
-            (f"replay {folder}", "watch it"),
-            (f"analyze {folder}", "see what each neuron does"),
+            (f"replay {with_tasks}", "watch it"),
+            (f"analyze {with_tasks}", "see what each neuron does"),
             (f"export {folder} --format c", "take it with you"),
         )
 

@@ -92,7 +92,7 @@ def evolve(
             outcome: Any = run_study(conditions, path, **where, **_reporting(as_json, print_line))
         else:
             outcome = run_alone(settings, path, **where, progress=True)
-    _report(outcome, as_json)
+    _report(outcome, as_json, tasks)
 
 
 def resume(
@@ -120,7 +120,7 @@ def resume(
             cluster=cluster,
             **_reporting(as_json, print_line),
         )
-    _report(outcome, as_json)
+    _report(outcome, as_json, tasks)
 
 
 def evaluate(
@@ -181,7 +181,8 @@ def _reporting(as_json: bool, print_line: Callable[[dict[str, Any]], None]) -> d
     return {"progress": True, "report": report if as_json else None}
 
 
-def _report(outcome: "Result | Study", as_json: bool) -> None:
+def _report(outcome: "Result | Study", as_json: bool, tasks: list[str] | None) -> None:
+    from neurula.experiments.run import task_options
     from neurula.experiments.study_result import Study
 
     if isinstance(outcome, Study):
@@ -190,7 +191,7 @@ def _report(outcome: "Result | Study", as_json: bool) -> None:
     elif as_json:
         print_json(outcome.summary())
     else:
-        print_summary(outcome)
+        print_summary(outcome, task_options(tasks or []))
 
 
 @contextlib.contextmanager

@@ -46,6 +46,10 @@ def sigterm_interrupts() -> Iterator[None]:
             sys.unraisablehook = repeat_if_swallowed
         try:
             yield
+        except SystemError as error:  # What Numba makes of an interrupt inside its own C code.
+            if isinstance(error.__cause__, KeyboardInterrupt):
+                raise error.__cause__ from None
+            raise
         finally:
             if sys.unraisablehook is repeat_if_swallowed:
                 sys.unraisablehook = report

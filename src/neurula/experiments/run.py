@@ -156,8 +156,8 @@ def advising_resume(folder: Path | None, tasks: Any, *others: Any) -> Iterator[N
         return
     names = listed(tasks)
     if all(isinstance(plugin, str | None) for plugin in (*names, *others)):
-        again = [f"--task={name}" for name in names if any(":" in name for name in names)]
-        advice = f"Continue with: {shlex.join(['neurula', 'resume', str(folder), *again])}"
+        command = ["neurula", "resume", str(folder), *task_options(names)]
+        advice = f"Continue with: {shlex.join(command)}"
     else:
         advice = (
             f"Continue with neurula.resume({str(folder)!r}), giving it again any task, encoding, "
@@ -175,6 +175,11 @@ def advising_resume(folder: Path | None, tasks: Any, *others: Any) -> Iterator[N
         for note in () if is_refusal else notes():
             error.add_note(note)
         raise
+
+
+def task_options(names: Sequence[str]) -> list[str]:
+    """Return the options that name the tasks again, if a saved file may not choose one of them."""
+    return [f"--task={name}" for name in names if any(":" in name for name in names)]
 
 
 def warn_of_failures(results: Sequence[Result]) -> None:

@@ -66,5 +66,6 @@ def space_from_json(saved: dict[str, Any]) -> spaces.Space[Any]:
 def _bound(values: Any, missing: float, dtype: np.dtype[Any]) -> Any:
     if not np.issubdtype(dtype, np.floating):
         return np.array(values, dtype)
-    bound = np.array(values, dtype)  # A null becomes NaN.
+    with np.errstate(over="ignore"):  # A bound past the type's range is no bound.
+        bound = np.array(values, dtype)  # A null becomes NaN.
     return np.where(np.isnan(bound), dtype.type(missing), bound)
