@@ -127,9 +127,9 @@ def test_the_panel_lights_what_fires():
     panel.note(np.array([-1.0]), np.array([0.0, 1.0]))
     picture = np.array(panel.draw(""))
     blue, orange = (np.flatnonzero((picture == ink).all(2).any(1)) for ink in (BLUE, ORANGE))
-    assert not (silent == ORANGE).all(2).any()
-    assert blue.max() + 40 < orange.min()
-    between = slice(blue.max() + 2, orange.min() - 2)
+    assert not (silent == BLUE).all(2).any()
+    assert orange.max() + 40 < blue.min()
+    between = slice(orange.max() + 2, blue.min() - 2)
     assert_array_equal(picture[between], silent[between])
 
 

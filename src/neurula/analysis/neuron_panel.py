@@ -47,7 +47,7 @@ def fitted(words: str, size: int, width: float) -> str:
 
 
 class NeuronPanel:
-    """Orange is positive, and blue negative. Each trace is scaled to its largest value so far."""
+    """Blue is positive, and orange negative. Each trace is scaled to its largest value so far."""
 
     def __init__(self, inputs: Sequence[str], neurons: Sequence[str], height: int) -> None:
         self._inputs = min(len(inputs), _MOST_INPUTS)
@@ -98,12 +98,12 @@ class NeuronPanel:
         for middle, trace in zip(self._middles, traces, strict=True):
             heights = np.rint(trace * self._reach).repeat(_PER_STEP)
             area = pixels[middle - self._reach :, _TRACE:][: len(levels), : len(heights)]
-            area[(levels[:, None] > 0) & (levels[:, None] <= heights)] = ORANGE
-            area[(levels[:, None] < 0) & (levels[:, None] >= heights)] = BLUE
+            area[(levels[:, None] > 0) & (levels[:, None] <= heights)] = BLUE
+            area[(levels[:, None] < 0) & (levels[:, None] >= heights)] = ORANGE
 
         picture, radius = Image.fromarray(pixels), self._lamp.width // 2
         for middle, value in zip(self._middles, traces[:, -1], strict=True):
-            colour = blend(MIST, ORANGE if value > 0 else BLUE, abs(value))
+            colour = blend(MIST, BLUE if value > 0 else ORANGE, abs(value))
             picture.paste(colour, (_LAMP - radius, middle - radius), self._lamp)
         letter(picture, (WIDTH - _MARGIN, BAR // 2), caption, PAPER, 15, "rm")
         return picture

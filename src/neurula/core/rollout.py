@@ -65,7 +65,7 @@ class Rollout:
 
 
 def _split(episodes: int, threads: int, most: int) -> list[tuple[int, int]]:
-    """Return ranges of whole blocks. They get smaller, so that all threads end at about one time."""
+    """Return ranges of whole blocks. They get smaller, so that the threads end together."""
     smallest, edges = -(-episodes // max(threads, most // 2)), [0]
     while (left := episodes - edges[-1]) > 0:
         size = max(smallest, left // (2 * threads))
