@@ -50,15 +50,27 @@ def generation_seconds(generations, *sizes, **choices):
     return statistics.median(job(seed).seconds for seed in range(REPEATS)) / generations
 
 
+def in_turns(ours, peer):
+    """Return the medians of two timings. They take turns, so that a busy spell hits both."""
+    pairs = [(ours(repeat), peer(repeat)) for repeat in range(REPEATS)]
+    return [statistics.median(side) for side in zip(*pairs, strict=True)]
+
+
+def generation_beside_peer(neurons, population, episodes, generations):
+    sizes = {"neurons": neurons, "population": population, "episodes": episodes}
+    job = paper_run(generations, **sizes)
+    return in_turns(
+        lambda seed: job(seed).seconds / generations,
+        lambda _: (
+            peer_seconds("foraging", generations=generations, repeats=1, **sizes) / generations
+        ),
+    )
+
+
 def generations_beside_peer():
     for title, sizes, bar in ("main", MAIN_SIZES, 3), ("other", OTHER_SIZES, None):
         heading(f"Foraging GA generation, {title} (neurons, population, episodes)")
-        ratios = []
-        for *size, generations in sizes:
-            job = dict(zip(("neurons", "population", "episodes"), size, strict=True))
-            peer = peer_seconds("foraging", generations=generations, **job) / generations
-            ours = generation_seconds(generations, *size)
-            ratios.append(compare(str(tuple(size)), ours, peer, bar))
+        ratios = [compare(str(size[:3]), *generation_beside_peer(*size), bar) for size in sizes]
         print(f"  geometric mean {statistics.geometric_mean(ratios):.2f}x" + "  bar 5x" * bool(bar))
 
 

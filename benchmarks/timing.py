@@ -27,7 +27,7 @@ def heading(title):
 
 def compare(work, ours, peer, at_least=None):
     """Print two times and how many times as fast ours is, and return that ratio."""
-    ratio = peer / ours
+    ratio = float(peer / ours)
     verdict = "" if at_least is None else f"  bar {at_least:.2g}x{' MISSED' * (ratio < at_least)}"
     print(f"  {work:56}{duration(ours):>10}{duration(peer):>10}{ratio:7.2f}x{verdict}", flush=True)
     return ratio

@@ -28,7 +28,7 @@ HINTS: Hints = {
         },
         "run": {
             "episodes": 4,
-            "generations": 1800,
+            "generations": 1500,
             "validation_episodes": 1000,
             "validation_share": 0.02,
         },

@@ -46,21 +46,23 @@ class Rollout:
         players = networks.weights, kind_of(port), *_largest_first(networks.weights, port.outputs)
         arguments = (*self._task, *players, seeds, limit, returns, steps)
 
-        def play_parts(parts: Iterable[tuple[int, int]]) -> None:
+        def play_parts(parts: Iterable[tuple[int, int]]) -> float:
+            """Return the seconds of work, without the cost of waking the thread."""
+            began = time.perf_counter()
             for start, stop in parts:
                 while start < stop:
                     start = play(*arguments, start, stop)
+            return time.perf_counter() - began
 
         episodes = returns.size
         worthwhile = int(self._seconds_per_episode * episodes / _WORTH_A_THREAD)
         threads = max(1, min(workers.threads, worthwhile, -(-episodes // LANES)))
-        began = time.perf_counter()
         if threads == 1:
-            play_parts([(0, episodes)])
+            seconds = play_parts([(0, episodes)])
         else:  # Threads draw on one iterator, so the first to be free takes the next part.
             parts = iter(_split(episodes, threads, worthwhile))
-            workers.in_threads(play_parts, [parts] * threads)
-        self._seconds_per_episode = (time.perf_counter() - began) * threads / max(episodes, 1)
+            seconds = sum(workers.in_threads(play_parts, [parts] * threads))
+        self._seconds_per_episode = seconds / max(episodes, 1)
         return returns, steps
 
 
