@@ -9,10 +9,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from timing import duration
-
-import neurula
 
 REPEATS = 3
 
@@ -45,7 +44,9 @@ if __name__ == "__main__":
             line = f"evolve Foraging --encoding {encoding}"
             measure(f"{line} --generations 2", scratch)  # Compile.
             show(line, [f"{line} --seed {1000 + run}" for run in range(REPEATS)], scratch)
-        totals = [neurula.Result.read(f"{scratch}/run").generations + 1 + n for n in range(REPEATS)]
+        # A child's peak memory starts from its parent's, so the parent does not load the run.
+        lines = len(Path(scratch, "run/log.csv").read_text().splitlines())
+        totals = range(lines, lines + REPEATS)
         show("resume, for a generation", [f"resume run --generations {n}" for n in totals], scratch)
         for line in "analyze run", "replay run", "export run --format c", "--help":
             show(f"{line}, the first time", [line], scratch)
