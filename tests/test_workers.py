@@ -270,8 +270,9 @@ def test_bad_workers_are_refused(where):
 )
 def test_no_worker_outlives_its_parent(ending, busy, tmp_path):
     script = """
-        import pathlib, time
+        import pathlib, signal, time
         from neurula.experiments.pools import open_workers
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
         try:
             with open_workers(2) as pool:
                 pool.submit(lambda: (pathlib.Path("busy").touch(), time.sleep(600))).result()
