@@ -1,5 +1,7 @@
 import contextlib
 import json
+import mmap
+import operator
 import os
 import signal
 import socket
@@ -256,6 +258,30 @@ def test_an_unreachable_cluster_is_an_error(monkeypatch):
         silent.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="Cannot reach a cluster"):
             outcome("CartPole-v1", cluster=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
+
+
+def test_a_helper_works_even_if_this_process_never_yields_the_gil(tmp_path):
+    path = tmp_path / "flag"
+    path.write_bytes(b"0")
+
+    def raise_flag():
+        with path.open("r+b") as file:
+            file.write(b"1")
+
+    def watch_flag():
+        deadline = time.monotonic() + 30
+        while flag[:] != b"1" and time.monotonic() < deadline:
+            pass
+        return flag[:]
+
+    interval = sys.getswitchinterval()
+    with path.open("r+b") as file, mmap.mmap(file.fileno(), 1) as flag, open_workers(2) as pool:
+        pool.in_processes(operator.call, [int, int])  # Starts the helper.
+        sys.setswitchinterval(1000)
+        try:
+            assert pool.in_processes(operator.call, [watch_flag, raise_flag])[0] == b"1"
+        finally:
+            sys.setswitchinterval(interval)
 
 
 @pytest.mark.parametrize("where", [{"workers": 0}, {"workers": 2.5}, {"cluster": ""}], ids=str)

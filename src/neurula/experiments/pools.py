@@ -26,6 +26,7 @@ _WORTH_SENDING = 0.002  # Seconds of work per process. A round trip costs about 
 _MAX_LOSSES = 3  # Of processes that die. After that, this one works alone.
 _CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 5, 7
 _LIBRARY_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_parents_receipts: Any = None  # In a worker: the semaphore that tells its parent of a job's start.
 
 
 class Pool(Workers):
@@ -72,6 +73,7 @@ class Processes(Pool):
     def __init__(self, count: int) -> None:
         super().__init__(count)
         self._executors: dict[int, Any] = {}
+        self._receipts: Any = None
         self._unfinished: set[Future[Any]] = set()
         # By warm-up: its jobs, or None if such work cannot be shared.
         self._warming: dict[Callable[[], Any], list[Future[Any]] | None] = {}
@@ -101,7 +103,10 @@ class Processes(Pool):
         count, answers = self.processes, {}
         try:
             others = [index for index in range(len(items)) if index % count]
-            sent = [self._submit(count - 1, work, items[index]) for index in others]
+            first, later = others[: count - 1], others[count - 1 :]
+            sent = [self._submit(count - 1, _with_receipt, work, items[index]) for index in first]
+            self._await_receipts(sent)
+            sent += [self._submit(count - 1, work, items[index]) for index in later]
             answers = {index: work(items[index]) for index in range(0, len(items), count)}
             answers.update(zip(others, (future.result() for future in sent), strict=True))
         except BrokenExecutor:
@@ -127,6 +132,18 @@ class Processes(Pool):
     def close(self, abruptly: bool) -> None:
         while self._executors:
             self._executors.popitem()[1].shutdown(kill_workers=abruptly or bool(self._unfinished))
+        self._receipts = None
+
+    def _await_receipts(self, sent: list[Future[Any]]) -> None:
+        """Wait until these jobs have begun, or one has failed.
+
+        Background threads send them. Stepping an environment drops and retakes the GIL so often
+        that those threads may never get it, and the helpers would idle until our share was done.
+        """
+        for _ in sent:
+            while not self._receipts.acquire(timeout=0.1):
+                for future in filter(Future.done, sent):
+                    future.result()
 
     def _are_warm(self, warm_up: Callable[[], Any]) -> bool:
         if warm_up not in self._warming:
@@ -150,11 +167,13 @@ class Processes(Pool):
             return self._executors[size].submit(run_packed, job)
 
         from loky import ProcessPoolExecutor
+        from loky.backend import get_context
 
         one_thread = {name: os.environ.get(name, "1") for name in _LIBRARY_THREADS}
         with uninterrupted(), _children_deaf_to_ctrl_c():
+            self._receipts = self._receipts or get_context().Semaphore(0)
             self._executors[size] = ProcessPoolExecutor(
-                size, initializer=_serve, initargs=(os.getpid(),), env=one_thread
+                size, initializer=_serve, initargs=(os.getpid(), self._receipts), env=one_thread
             )
             return self._executors[size].submit(run_packed, job)
 
@@ -236,8 +255,15 @@ def _children_deaf_to_ctrl_c() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _serve(parent_id: int) -> None:
+def _with_receipt(work: Callable[[Item], Answer], item: Item) -> Answer:
+    _parents_receipts.release()
+    return work(item)
+
+
+def _serve(parent_id: int, receipts: Any) -> None:
     """Leave Ctrl-C to the parent, and end with it however it ends."""
+    global _parents_receipts
+    _parents_receipts = receipts
 
     def watch() -> None:
         with contextlib.suppress(psutil.NoSuchProcess):
